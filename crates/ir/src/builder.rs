@@ -1,0 +1,472 @@
+//! Making a kernel.
+
+use std::collections::HashMap;
+
+use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
+
+use crate::kernel::ValueData;
+use crate::{
+    Access, AtomicOp, BinaryOp, Cause, CauseData, CompareOp, Const, InstData, Kernel, Label,
+    Layout, Level, Local, LocalData, Location, Memory, MemoryData, Op, Param, ParamData, Query,
+    Region, RegionData, Scalar, Space, Span, Type, UnaryOp, Value,
+};
+
+/// A short list of values.
+pub type Values = SmallVec<[Value; 4]>;
+
+/// Makes a [`Kernel`], one instruction after another. It checks nothing and never panics: the verifier
+/// finds the mistakes.
+///
+/// ```
+/// use lanework_ir::{Access, BinaryOp, Builder, Layout, Query, Scalar};
+///
+/// let mut b = Builder::new("double", 1);
+/// let x = b.buffer("x", Scalar::F32, 1, Layout::Contiguous, Access::Write);
+/// let i = b.query(Query::Global, 0);
+/// let old = b.load(x, &[i]);
+/// let new = b.binary(BinaryOp::Add, old, old);
+/// b.store(x, &[i], new);
+/// assert_eq!(b.finish().name(), "double");
+/// ```
+#[derive(Debug)]
+pub struct Builder {
+    kernel: Kernel,
+    /// The regions being filled, the innermost last. The body is always there.
+    open: Vec<Region>,
+    span: Span,
+    spans: HashMap<Location, Span>,
+    causes: HashMap<CauseData, Cause>,
+}
+
+/// Declarations.
+impl Builder {
+    /// Starts a kernel that is launched over `rank` axes.
+    pub fn new(name: impl Into<String>, rank: usize) -> Self {
+        let (mut regions, mut spans) = (PrimaryMap::new(), PrimaryMap::new());
+        let (body, span) = (
+            regions.push(RegionData::default()),
+            spans.push(Location::default()),
+        );
+        let kernel = Kernel {
+            name: name.into(),
+            rank,
+            level: Level::Item,
+            group: None,
+            params: PrimaryMap::new(),
+            memories: PrimaryMap::new(),
+            locals: PrimaryMap::new(),
+            labels: 0,
+            causes: PrimaryMap::new(),
+            spans,
+            values: PrimaryMap::new(),
+            insts: PrimaryMap::new(),
+            regions,
+            body,
+        };
+        let spans = HashMap::from([(Location::default(), span)]);
+        Self {
+            kernel,
+            open: vec![body],
+            span,
+            spans,
+            causes: HashMap::new(),
+        }
+    }
+
+    /// Starts a kernel with an empty body and the declarations of another, whose parameters, memories,
+    /// locals, labels, causes and spans stay valid.
+    #[doc(hidden)]
+    pub fn like(other: &Kernel) -> Self {
+        let mut builder = Self::new(other.name.clone(), other.rank);
+        builder.spans = other
+            .spans
+            .iter()
+            .map(|(span, at)| (at.clone(), span))
+            .collect();
+        builder.causes = other
+            .causes
+            .iter()
+            .map(|(cause, data)| (data.clone(), cause))
+            .collect();
+        builder.kernel = Kernel {
+            level: other.level,
+            group: other.group.clone(),
+            params: other.params.clone(),
+            memories: other.memories.clone(),
+            locals: other.locals.clone(),
+            labels: other.labels,
+            causes: other.causes.clone(),
+            spans: other.spans.clone(),
+            ..builder.kernel
+        };
+        builder
+    }
+
+    /// The kernel so far.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// The finished kernel.
+    pub fn finish(self) -> Kernel {
+        self.kernel
+    }
+
+    /// Fixes the group shape.
+    pub fn set_group(&mut self, shape: &[u32]) {
+        self.kernel.group = Some(shape.to_vec());
+    }
+
+    /// Says what one execution of the body stands for.
+    #[doc(hidden)]
+    pub fn set_level(&mut self, level: Level) {
+        self.kernel.level = level;
+    }
+
+    /// A memory's declaration, for a pass to change.
+    #[doc(hidden)]
+    pub fn memory_mut(&mut self, memory: Memory) -> &mut MemoryData {
+        &mut self.kernel.memories[memory]
+    }
+
+    /// Forgets the locals and labels, once no instruction names them.
+    #[doc(hidden)]
+    pub fn clear_locals(&mut self) {
+        self.kernel.locals.clear();
+        self.kernel.labels = 0;
+    }
+
+    /// Declares the next parameter as a scalar, to be read by [`Builder::param`].
+    pub fn scalar(&mut self, name: impl Into<String>, scalar: Scalar) -> Param {
+        self.kernel.params.push(ParamData::Scalar {
+            name: name.into(),
+            scalar,
+        })
+    }
+
+    /// Declares the next parameter as a buffer.
+    pub fn buffer(
+        &mut self,
+        name: impl Into<String>,
+        element: Scalar,
+        rank: usize,
+        layout: Layout,
+        access: Access,
+    ) -> Memory {
+        let space = Space::Buffer(layout, access);
+        let data = MemoryData {
+            name: name.into(),
+            element,
+            space,
+            rank,
+            shape: Vec::new(),
+        };
+        let memory = self.kernel.memories.push(data);
+        self.kernel.params.push(ParamData::Buffer(memory));
+        memory
+    }
+
+    /// Declares an array that the items of a group share.
+    pub fn shared(&mut self, name: impl Into<String>, element: Scalar, shape: &[u64]) -> Memory {
+        self.array(name.into(), element, Space::Shared, shape)
+    }
+
+    /// Declares an array that each item has for itself.
+    pub fn private(&mut self, name: impl Into<String>, element: Scalar, shape: &[u64]) -> Memory {
+        self.array(name.into(), element, Space::Private, shape)
+    }
+
+    fn array(&mut self, name: String, element: Scalar, space: Space, shape: &[u64]) -> Memory {
+        let (rank, shape) = (shape.len(), shape.to_vec());
+        self.kernel.memories.push(MemoryData {
+            name,
+            element,
+            space,
+            rank,
+            shape,
+        })
+    }
+
+    /// Declares a mutable local.
+    pub fn local(&mut self, name: impl Into<String>, scalar: Scalar) -> Local {
+        self.kernel.locals.push(LocalData {
+            name: name.into(),
+            scalar,
+        })
+    }
+
+    /// A new label, for one block.
+    pub fn label(&mut self) -> Label {
+        self.kernel.labels += 1;
+        Label::from_u32(self.kernel.labels - 1)
+    }
+
+    /// The handle of a reason for a fault.
+    pub fn cause(&mut self, data: CauseData) -> Cause {
+        *self
+            .causes
+            .entry(data)
+            .or_insert_with_key(|data| self.kernel.causes.push(data.clone()))
+    }
+
+    /// The handle of a place in the source.
+    pub fn intern(&mut self, location: Location) -> Span {
+        *self
+            .spans
+            .entry(location)
+            .or_insert_with_key(|at| self.kernel.spans.push(at.clone()))
+    }
+
+    /// Gives the instructions that follow a span, and returns the one that they would have had.
+    pub fn set_span(&mut self, span: Span) -> Span {
+        std::mem::replace(&mut self.span, span)
+    }
+}
+
+/// Regions, and instructions in general.
+impl Builder {
+    /// Starts a region, which takes the instructions until [`Builder::close`], and gives its parameters.
+    pub fn open(&mut self, params: &[Type]) -> Values {
+        let values = &mut self.kernel.values;
+        let params: Values = params
+            .iter()
+            .map(|&ty| values.push(ValueData { ty, def: None }))
+            .collect();
+        let data = RegionData {
+            params: params.clone(),
+            ..RegionData::default()
+        };
+        self.open.push(self.kernel.regions.push(data));
+        params
+    }
+
+    /// Ends the innermost open region, to be given to [`Builder::inst`]. A region that no instruction
+    /// takes is no part of the kernel.
+    pub fn close(&mut self, yields: &[Value]) -> Region {
+        let region = self.current();
+        if region != self.kernel.body {
+            self.open.pop();
+        }
+        self.kernel.regions[region].yields = yields.into();
+        region
+    }
+
+    /// Adds any instruction, and gives its results.
+    pub fn inst(&mut self, op: Op, args: &[Value], results: &[Type], regions: &[Region]) -> Values {
+        let def = Some(self.kernel.insts.next_key());
+        let values = &mut self.kernel.values;
+        let results: Values = results
+            .iter()
+            .map(|&ty| values.push(ValueData { ty, def }))
+            .collect();
+        let data = InstData {
+            op,
+            args: args.into(),
+            results: results.clone(),
+            regions: regions.into(),
+            span: self.span,
+        };
+        let (inst, region) = (self.kernel.insts.push(data), self.current());
+        self.kernel.regions[region].insts.push(inst);
+        results
+    }
+
+    /// Adds an instruction with one result and no regions.
+    pub fn value(&mut self, op: Op, args: &[Value], ty: impl Into<Type>) -> Value {
+        self.inst(op, args, &[ty.into()], &[])[0]
+    }
+
+    /// Adds an instruction with no results and no regions.
+    pub fn statement(&mut self, op: Op, args: &[Value]) {
+        self.inst(op, args, &[], &[]);
+    }
+
+    /// Adds an [`Op::If`] whose arms the closures build. Each returns what its arm yields.
+    pub fn if_else(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Values,
+        otherwise: impl FnOnce(&mut Self) -> Values,
+    ) -> Values {
+        let regions = [self.region(then), self.region(otherwise)];
+        let yields = regions.map(|region| &self.kernel[region].yields);
+        // An arm that ends in a break may yield nothing.
+        let types = self.types(if yields[0].is_empty() {
+            yields[1]
+        } else {
+            yields[0]
+        });
+        self.inst(Op::If, &[condition], &types, &regions)
+    }
+
+    /// Adds an [`Op::If`] with one arm and no results.
+    pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        let then = |b: &mut Self| {
+            then(b);
+            Values::new()
+        };
+        self.if_else(condition, then, |_| Values::new());
+    }
+
+    /// Adds an [`Op::Loop`] that carries `first`, and gives the carried values once `condition` is false.
+    /// Both closures get the carried values, and `body` returns the next ones.
+    pub fn while_loop(
+        &mut self,
+        first: &[Value],
+        condition: impl FnOnce(&mut Self, &[Value]) -> Value,
+        body: impl FnOnce(&mut Self, &[Value]) -> Values,
+    ) -> Values {
+        let types = self.types(first);
+        let carried = self.open(&types);
+        let mut yields = carried.clone();
+        yields.insert(0, condition(self, &carried));
+        let regions = [self.close(&yields), self.region(|b| body(b, &carried))];
+        self.inst(Op::Loop, first, &types, &regions)
+    }
+
+    /// Builds a region without parameters. The closure returns what it yields.
+    pub fn region(&mut self, fill: impl FnOnce(&mut Self) -> Values) -> Region {
+        self.open(&[]);
+        let yields = fill(self);
+        self.close(&yields)
+    }
+
+    /// A value's type.
+    pub fn ty(&self, value: Value) -> Type {
+        // Any type will do for a value of another kernel, which the verifier refuses.
+        self.kernel
+            .values
+            .get(value)
+            .map_or(Scalar::Bool.into(), |data| data.ty)
+    }
+
+    /// The types of some values.
+    pub fn types(&self, values: &[Value]) -> Vec<Type> {
+        values.iter().map(|&value| self.ty(value)).collect()
+    }
+
+    fn current(&self) -> Region {
+        *self.open.last().expect("the body stays open")
+    }
+
+    fn element(&self, memory: Memory) -> Scalar {
+        self.kernel
+            .memories
+            .get(memory)
+            .map_or(Scalar::Bool, |data| data.element)
+    }
+}
+
+/// Single operations, each as its [`Op`] describes.
+impl Builder {
+    /// A scalar [`Op::Const`].
+    pub fn constant(&mut self, value: impl Into<Const>) -> Value {
+        let value = value.into();
+        self.value(Op::Const(value), &[], value.scalar())
+    }
+
+    /// An [`Op::Const`] with the low bits of `bits` in every lane.
+    pub fn bits(&mut self, ty: impl Into<Type>, bits: u64) -> Value {
+        let ty = ty.into();
+        self.value(Op::Const(Const::from_bits(ty.scalar(), bits)), &[], ty)
+    }
+
+    /// [`Op::Param`]
+    pub fn param(&mut self, param: Param) -> Value {
+        let scalar = match self.kernel.params.get(param) {
+            Some(&ParamData::Scalar { scalar, .. }) => scalar,
+            _ => Scalar::Bool,
+        };
+        self.value(Op::Param(param), &[], scalar)
+    }
+
+    /// [`Op::Dim`]
+    pub fn dim(&mut self, memory: Memory, axis: u8) -> Value {
+        self.value(Op::Dim(memory, axis), &[], Scalar::U64)
+    }
+
+    /// [`Op::Query`]
+    pub fn query(&mut self, query: Query, axis: u8) -> Value {
+        self.value(Op::Query(query, axis), &[], Scalar::U64)
+    }
+
+    /// [`Op::Unary`]
+    pub fn unary(&mut self, op: UnaryOp, x: Value) -> Value {
+        self.value(Op::Unary(op), &[x], self.ty(x))
+    }
+
+    /// [`Op::Binary`]
+    pub fn binary(&mut self, op: BinaryOp, x: Value, y: Value) -> Value {
+        self.value(Op::Binary(op), &[x, y], self.ty(x))
+    }
+
+    /// [`Op::MulAdd`]
+    pub fn mul_add(&mut self, x: Value, y: Value, z: Value) -> Value {
+        self.value(Op::MulAdd, &[x, y, z], self.ty(x))
+    }
+
+    /// [`Op::Compare`]
+    pub fn compare(&mut self, op: CompareOp, x: Value, y: Value) -> Value {
+        self.value(
+            Op::Compare(op),
+            &[x, y],
+            self.ty(x).with_scalar(Scalar::Bool),
+        )
+    }
+
+    /// [`Op::Select`]
+    pub fn select(&mut self, condition: Value, x: Value, y: Value) -> Value {
+        self.value(Op::Select, &[condition, x, y], self.ty(x))
+    }
+
+    /// [`Op::Cast`]
+    pub fn cast(&mut self, x: Value, to: Scalar) -> Value {
+        self.value(Op::Cast, &[x], self.ty(x).with_scalar(to))
+    }
+
+    /// [`Op::Bitcast`]
+    pub fn bitcast(&mut self, x: Value, to: Scalar) -> Value {
+        self.value(Op::Bitcast, &[x], self.ty(x).with_scalar(to))
+    }
+
+    /// [`Op::Load`]
+    pub fn load(&mut self, memory: Memory, indices: &[Value]) -> Value {
+        self.value(Op::Load(memory), indices, self.element(memory))
+    }
+
+    /// [`Op::Store`]
+    pub fn store(&mut self, memory: Memory, indices: &[Value], value: Value) {
+        self.statement(Op::Store(memory), &[indices, &[value]].concat());
+    }
+
+    /// [`Op::Atomic`]
+    pub fn atomic(
+        &mut self,
+        op: AtomicOp,
+        memory: Memory,
+        indices: &[Value],
+        operands: &[Value],
+    ) -> Value {
+        self.value(
+            Op::Atomic(op, memory),
+            &[indices, operands].concat(),
+            self.element(memory),
+        )
+    }
+
+    /// [`Op::Get`]
+    pub fn get(&mut self, local: Local) -> Value {
+        let scalar = self
+            .kernel
+            .locals
+            .get(local)
+            .map_or(Scalar::Bool, |data| data.scalar);
+        self.value(Op::Get(local), &[], scalar)
+    }
+
+    /// [`Op::Set`]
+    pub fn set(&mut self, local: Local, value: Value) {
+        self.statement(Op::Set(local), &[value]);
+    }
+}

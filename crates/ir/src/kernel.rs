@@ -1,0 +1,355 @@
+//! A kernel and the tables that it is made of.
+
+use std::fmt;
+use std::ops::Index;
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use crate::{Effect, Level, Op, Scalar, Type, Values};
+
+/// A kernel: its declarations and its body. Index it with an [`Inst`], a [`Region`], a [`Memory`] or any
+/// other of its handles to get what the handle stands for.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub(crate) name: String,
+    pub(crate) rank: usize,
+    pub(crate) level: Level,
+    pub(crate) group: Option<Vec<u32>>,
+    pub(crate) params: PrimaryMap<Param, ParamData>,
+    pub(crate) memories: PrimaryMap<Memory, MemoryData>,
+    pub(crate) locals: PrimaryMap<Local, LocalData>,
+    pub(crate) labels: u32,
+    pub(crate) causes: PrimaryMap<Cause, CauseData>,
+    pub(crate) spans: PrimaryMap<Span, Location>,
+    pub(crate) values: PrimaryMap<Value, ValueData>,
+    pub(crate) insts: PrimaryMap<Inst, InstData>,
+    pub(crate) regions: PrimaryMap<Region, RegionData>,
+    pub(crate) body: Region,
+}
+
+impl Kernel {
+    /// The name that errors use.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of axes of a launch.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// What one execution of the body stands for.
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// The group shape, if the kernel fixes it.
+    pub fn group(&self) -> Option<&[u32]> {
+        self.group.as_deref()
+    }
+
+    /// The parameters, in the order of a launch's arguments.
+    pub fn params(&self) -> impl ExactSizeIterator<Item = (Param, &ParamData)> {
+        self.params.iter()
+    }
+
+    /// The buffers, shared arrays and private arrays.
+    pub fn memories(&self) -> impl ExactSizeIterator<Item = (Memory, &MemoryData)> {
+        self.memories.iter()
+    }
+
+    /// The mutable locals.
+    pub fn locals(&self) -> impl ExactSizeIterator<Item = (Local, &LocalData)> {
+        self.locals.iter()
+    }
+
+    /// The outermost region, which has no parameters and yields nothing.
+    pub fn body(&self) -> Region {
+        self.body
+    }
+
+    /// The number of values; each value's index is less.
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// A value's type.
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    /// The instruction that makes a value, or `None` for a region's parameter.
+    pub fn def(&self, value: Value) -> Option<Inst> {
+        self.values[value].def
+    }
+
+    /// What an instruction does besides giving its results.
+    pub fn effect(&self, inst: Inst) -> Effect {
+        let data = &self[inst];
+        let on_ints = data
+            .args
+            .first()
+            .is_some_and(|&arg| self.ty(arg).scalar().is_int());
+        data.op.effect(on_ints)
+    }
+
+    /// The instructions of a region and of the regions inside it, in the order of the text form.
+    pub fn walk(&self, region: Region) -> impl Iterator<Item = Inst> + '_ {
+        let mut open = vec![self[region].insts.iter()];
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(&inst) = open.last_mut()?.next() {
+                    open.extend(
+                        self[inst]
+                            .regions
+                            .iter()
+                            .rev()
+                            .map(|&inner| self[inner].insts.iter()),
+                    );
+                    return Some(inst);
+                }
+                open.pop();
+            }
+        })
+    }
+
+    /// Whether the items of a group work together, through a barrier or shared memory. Such a kernel runs
+    /// only in whole groups.
+    pub fn cooperates(&self) -> bool {
+        self.memories
+            .values()
+            .any(|memory| memory.space == Space::Shared)
+            || self
+                .walk(self.body)
+                .any(|inst| self[inst].op == Op::Barrier)
+    }
+}
+
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident = $prefix:literal $(, $table:ident: $data:ty)?;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+
+        $(impl Index<$name> for Kernel {
+            type Output = $data;
+
+            fn index(&self, handle: $name) -> &$data {
+                &self.$table[handle]
+            }
+        })?
+    )*};
+}
+
+handles! {
+    /// An instruction's result or a region's parameter.
+    Value = "v";
+    /// An instruction.
+    Inst = "inst", insts: InstData;
+    /// A list of instructions.
+    Region = "region", regions: RegionData;
+    /// A parameter of a kernel. Its index is its place among the arguments.
+    Param = "p", params: ParamData;
+    /// A buffer parameter, a shared array or a private array.
+    Memory = "m", memories: MemoryData;
+    /// A mutable scalar of one item.
+    Local = "l", locals: LocalData;
+    /// The name of an [`Op::Block`].
+    Label = "b";
+    /// A reason for a fault.
+    Cause = "c", causes: CauseData;
+    /// A place in the user's source.
+    Span = "s", spans: Location;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ValueData {
+    pub(crate) ty: Type,
+    pub(crate) def: Option<Inst>,
+}
+
+/// An instruction.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct InstData {
+    /// What it does.
+    pub op: Op,
+    /// The values that it takes.
+    pub args: Values,
+    /// The values that it makes.
+    pub results: Values,
+    /// The regions that it owns.
+    pub regions: SmallVec<[Region; 2]>,
+    /// Where it comes from.
+    pub span: Span,
+}
+
+/// A list of instructions. They see the values that come before them, here and in the regions around.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RegionData {
+    /// The values that it is entered with. Only a loop's head has any.
+    pub params: Values,
+    /// Its instructions, in order.
+    pub insts: Vec<Inst>,
+    /// The values that it hands to its owner.
+    pub yields: Values,
+}
+
+/// A parameter of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ParamData {
+    /// A scalar, read by [`Op::Param`].
+    Scalar {
+        /// Its name in the source.
+        name: String,
+        /// Its type.
+        scalar: Scalar,
+    },
+    /// A buffer.
+    Buffer(Memory),
+}
+
+/// A buffer parameter, a shared array or a private array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryData {
+    /// Its name in the source.
+    pub name: String,
+    /// The type of its elements. A `bool` is a byte: any but zero reads as `true`, which is written as 1.
+    pub element: Scalar,
+    /// Whose it is.
+    pub space: Space,
+    /// The number of axes.
+    pub rank: usize,
+    /// The length of each axis of an array, which is row-major. Empty for a buffer, whose launch tells.
+    pub shape: Vec<u64>,
+}
+
+impl MemoryData {
+    /// Whether a kernel may write to it.
+    pub fn is_writable(&self) -> bool {
+        !matches!(self.space, Space::Buffer(_, Access::Read))
+    }
+
+    /// The number of elements of an array, or `u64::MAX` if that is too few.
+    pub fn elements(&self) -> u64 {
+        self.shape
+            .iter()
+            .fold(1, |count, &length| count.saturating_mul(length))
+    }
+
+    /// The size of an array, or `u64::MAX` if that is too little.
+    pub fn bytes(&self) -> u64 {
+        self.elements().saturating_mul(self.element.bytes() as u64)
+    }
+}
+
+/// Whose a memory is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Space {
+    /// The launch's: an argument.
+    Buffer(Layout, Access),
+    /// A group's. It starts at zero.
+    Shared,
+    /// An item's. It starts at zero.
+    Private,
+}
+
+/// Which buffers a parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// Those that are row-major with no gaps, as a slice is.
+    Contiguous,
+    /// Those with any strides.
+    Strided,
+}
+
+/// What is done to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// It is only read.
+    Read,
+    /// It is written, and perhaps read.
+    Write,
+}
+
+/// A mutable scalar of one item.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LocalData {
+    /// Its name in the source.
+    pub name: String,
+    /// Its type.
+    pub scalar: Scalar,
+}
+
+/// A reason for a fault.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CauseData {
+    /// An index was not less than the length.
+    OutOfBounds {
+        /// What was indexed.
+        name: String,
+        /// The axis, if it has several.
+        axis: Option<u8>,
+        /// What the item was about to do.
+        access: Access,
+    },
+    /// An integer was divided by zero, for its quotient or its remainder.
+    DivisionByZero,
+    /// The least signed integer was divided by −1, for its quotient or its remainder.
+    DivisionOverflow,
+    /// An assertion failed, with this message.
+    Assertion(String),
+}
+
+impl CauseData {
+    /// The cause when an index along `axis` of `memory` is out of bounds.
+    pub fn out_of_bounds(memory: &MemoryData, axis: usize, access: Access) -> Self {
+        let axis = (memory.rank > 1).then_some(axis as u8);
+        Self::OutOfBounds {
+            name: memory.name.clone(),
+            axis,
+            access,
+        }
+    }
+}
+
+/// A place in the user's source. The default, at line 0, is an unknown place.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file.
+    pub file: Arc<str>,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+}
+
+impl Location {
+    /// The place at a line and column of a file.
+    pub fn new(file: impl Into<Arc<str>>, line: u32, column: u32) -> Self {
+        Self {
+            file: file.into(),
+            line,
+            column,
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            0 => f.write_str("an unknown place"),
+            line => write!(f, "{}:{line}:{}", self.file, self.column),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Lanework's kernel IR: types, operations and their meaning.
+//!
+//! A [`Kernel`] is structured SSA in arenas. [`Op::If`] and [`Op::Loop`] own [`Region`]s and yield
+//! results, every [`Value`] has a [`Type`], and every instruction has a [`Span`]. A kernel is made by a
+//! [`Builder`] and never changed: a pass builds a new one.
+
+mod builder;
+mod kernel;
+mod op;
+mod types;
+
+pub use builder::{Builder, Values};
+pub use kernel::{
+    Access, Cause, CauseData, Inst, InstData, Kernel, Label, Layout, Local, LocalData, Location,
+    Memory, MemoryData, Param, ParamData, Region, RegionData, Space, Span, Value,
+};
+pub use op::{AtomicOp, BinaryOp, CompareOp, Effect, Level, Op, Query, UnaryOp};
+pub use types::{Const, Scalar, Type};
+
+/// The most axes that a launch can have.
+pub const MAX_RANK: usize = 3;
+
+/// The most items in a launch, and the most elements along an axis of a buffer. Passes rely on it to
+/// show that index arithmetic does not wrap.
+pub const MAX_EXTENT: u64 = 1 << 48;
+
+/// The most lanes in a vector, so that a mask fits in a `u64`.
+pub const MAX_LANES: u16 = 64;

@@ -1,0 +1,398 @@
+//! The operations, and the facts about each.
+
+use crate::{Cause, Const, Label, Local, Memory, Param};
+
+/// What an instruction does. Each variant lists its arguments in brackets.
+///
+/// Arithmetic works lane by lane on arguments of one type. Indices, offsets and lengths are `u64` and
+/// count elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Op {
+    /// `[]`: a constant, in every lane of the result.
+    Const(Const),
+    /// `[]`: a scalar argument of the launch.
+    Param(Param),
+    /// `[]`: the length of a memory along an axis.
+    Dim(Memory, u8),
+    /// `[]`: a fact about the item's place in the launch, along an axis.
+    Query(Query, u8),
+    /// `[x]`
+    Unary(UnaryOp),
+    /// `[x, y]`
+    Binary(BinaryOp),
+    /// `[x, y, z]`: `x * y + z` for floats, rounded once.
+    MulAdd,
+    /// `[x, y]`: `bool` lanes. With a NaN only `Ne` holds; `false` is less than `true`.
+    Compare(CompareOp),
+    /// `[condition, x, y]`: `x` where the condition holds, else `y`. All have as many lanes.
+    Select,
+    /// `[x]`: Rust's `as` to the result's type. Only integers come from `bool`, and nothing goes to it.
+    Cast,
+    /// `[x]`: the same bits as another type of the same size.
+    Bitcast,
+
+    /// `[index for each axis]`: reads an element. An index out of bounds is a fault.
+    Load(Memory),
+    /// `[index for each axis, value]`: writes an element. An index out of bounds is a fault.
+    Store(Memory),
+    /// `[index for each axis, operands]`: updates an element of a writable buffer or of shared memory at
+    /// once, and gives what it held. An index out of bounds is a fault.
+    Atomic(AtomicOp, Memory),
+    /// `[index, length]`: a fault unless `index < length`.
+    CheckIndex(Cause),
+    /// `[condition]`: a fault unless the condition holds.
+    Assert(Cause),
+    /// `[]`: waits for every item of the group, whose writes are then seen.
+    Barrier,
+
+    /// `[]`: the value of a local, which starts at zero.
+    Get(Local),
+    /// `[value]`: changes a local.
+    Set(Local),
+    /// `[]`: runs its one region, which has no parameters and yields nothing.
+    Block(Label),
+    /// `[]`: leaves the enclosing block with this label. It ends its region, whose yields are then not read
+    /// and may be left out.
+    Break(Label),
+    /// `[condition]`: runs the first of two regions if the scalar condition holds, else the second. The
+    /// results are what that region yields.
+    If,
+    /// `[first value of each parameter of the head]`: a loop of two regions, the *head* and the *body*.
+    ///
+    /// The head's parameters are the carried values. It yields a scalar condition and then the loop's
+    /// results, which count once the condition is false. While it is true the body runs, which has no
+    /// parameters, sees every value of the head, and yields the next carried values.
+    Loop,
+
+    /// `[]`: the step in elements along an axis of a buffer, in two's complement.
+    Stride(Memory, u8),
+    /// `[offset]` or `[offset, mask]`: reads as many neighbouring elements as the result has lanes,
+    /// unchecked. A lane that is masked off touches no memory, wherever it points, and reads as zero.
+    /// Offsets count from the memory's first element and wrap, so they can be negative.
+    Read(Memory),
+    /// `[offset, value]` or `[offset, value, mask]`: writes neighbouring elements, as [`Op::Read`] reads them.
+    Write(Memory),
+    /// `[base, offsets, mask]`: reads `base + offsets[lane]` into each lane of the mask, unchecked, and zero
+    /// into the others. The offsets are a vector of `i32` or `u64`.
+    Gather(Memory),
+    /// `[base, offsets, value, mask]`: writes as [`Op::Gather`] reads, from the lowest lane up.
+    Scatter(Memory),
+    /// `[offset, operands]`: [`Op::Atomic`] on one element, unchecked.
+    Update(AtomicOp, Memory),
+    /// `[x]`: a scalar in every lane.
+    Splat,
+    /// `[]`: an integer vector of 0, 1, 2 and so on.
+    Iota,
+    /// `[vector]`: one lane.
+    Extract(u16),
+    /// `[vector, x]`: the vector with one lane replaced.
+    Insert(u16),
+    /// `[mask]`: whether some lane holds.
+    Any,
+    /// `[mask]`: whether every lane holds.
+    All,
+    /// `[mask]`: a `u64` whose bit `n` is lane `n`.
+    MaskBits,
+    /// `[]`: runs its one region, which has no parameters and yields nothing, for each item of the group. It
+    /// stands at the top of a kernel whose [`Level`] is [`Level::Group`], or in uniform control flow there.
+    Items,
+    /// `[]`: the number of groups in the run, at [`Level::Run`]. It is at least 1.
+    RunLength,
+    /// `[index, length, the item's index along each axis]`, all `u64`: reports a fault and ends the run, so
+    /// what follows is never reached. The index and length count for [`CauseData::OutOfBounds`](crate::CauseData).
+    Fault(Cause),
+}
+
+/// What one execution of a kernel's body stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Level {
+    /// One item. All source IR is at this level.
+    Item,
+    /// One group, which has no barriers: what items do is inside [`Op::Items`]. Of a group that sticks
+    /// out of the range, only the items within the range run.
+    Group,
+    /// A run of neighbouring groups along the last axis, on one thread. [`Query::Group`] is the first of them,
+    /// and only [`Query::Extent`] is asked besides. Shared memory is scratch that holds anything at first;
+    /// there is no private memory, and no memory of `bool`. Every check is an [`Op::If`] around an [`Op::Fault`].
+    Run,
+}
+
+/// What an operation does besides giving its results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effect {
+    /// Nothing: it may run where it was not asked for.
+    Pure,
+    /// Nothing, but it is defined only where it stands: an unchecked division.
+    Guarded,
+    /// It reads memory or a local, and cannot fault.
+    Reads,
+    /// It may write, fault, wait or jump.
+    Acts,
+    /// Whatever its regions do.
+    Nested,
+}
+
+impl Op {
+    /// What the operation does when its first argument is an integer (`on_ints`), or is not.
+    pub(crate) fn effect(self, on_ints: bool) -> Effect {
+        use BinaryOp::{Div, DivUnchecked, Rem, RemUnchecked};
+        match self {
+            Op::Binary(Div | Rem) if on_ints => Effect::Acts,
+            Op::Binary(DivUnchecked | RemUnchecked) => Effect::Guarded,
+            Op::Const(_)
+            | Op::Param(_)
+            | Op::Dim(..)
+            | Op::Stride(..)
+            | Op::Query(..)
+            | Op::RunLength
+            | Op::Unary(_)
+            | Op::Binary(_)
+            | Op::MulAdd
+            | Op::Compare(_)
+            | Op::Select
+            | Op::Cast
+            | Op::Bitcast
+            | Op::Splat
+            | Op::Iota
+            | Op::Extract(_)
+            | Op::Insert(_)
+            | Op::Any
+            | Op::All
+            | Op::MaskBits => Effect::Pure,
+            Op::Get(_) | Op::Read(_) | Op::Gather(_) => Effect::Reads,
+            Op::Load(_)
+            | Op::Store(_)
+            | Op::Atomic(..)
+            | Op::CheckIndex(_)
+            | Op::Assert(_)
+            | Op::Barrier
+            | Op::Set(_)
+            | Op::Break(_)
+            | Op::Write(_)
+            | Op::Scatter(_)
+            | Op::Update(..)
+            | Op::Fault(_) => Effect::Acts,
+            Op::Block(_) | Op::If | Op::Loop | Op::Items => Effect::Nested,
+        }
+    }
+
+    /// Whether source IR may hold the operation. The others come from the optimizer alone, since they are
+    /// unchecked or work on vectors.
+    pub fn is_source(self) -> bool {
+        !matches!(
+            self,
+            Op::Binary(BinaryOp::DivUnchecked | BinaryOp::RemUnchecked)
+                | Op::Stride(..)
+                | Op::Read(_)
+                | Op::Write(_)
+                | Op::Gather(_)
+                | Op::Scatter(_)
+                | Op::Update(..)
+                | Op::Splat
+                | Op::Iota
+                | Op::Extract(_)
+                | Op::Insert(_)
+                | Op::Any
+                | Op::All
+                | Op::MaskBits
+                | Op::Items
+                | Op::RunLength
+                | Op::Fault(_)
+        )
+    }
+
+    /// The memory whose elements the operation reads or writes.
+    pub fn memory(self) -> Option<Memory> {
+        match self {
+            Op::Load(memory)
+            | Op::Store(memory)
+            | Op::Atomic(_, memory)
+            | Op::Read(memory)
+            | Op::Write(memory)
+            | Op::Gather(memory)
+            | Op::Scatter(memory)
+            | Op::Update(_, memory) => Some(memory),
+            _ => None,
+        }
+    }
+}
+
+/// Declares an enum whose variants have names in the text form.
+macro_rules! named {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$variant_doc])* $variant,)*
+        }
+
+        impl $name {
+            /// Every variant.
+            pub const ALL: &[$name] = &[$(Self::$variant),*];
+
+            /// The name in the text form.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+    };
+}
+
+named! {
+    /// A fact about an item's place in the launch, as a `u64`.
+    Query {
+        /// The item's index in the range.
+        Global = "global",
+        /// The item's index in its group.
+        Local = "local",
+        /// The group's index.
+        Group = "group",
+        /// The number of items in a group.
+        GroupSize = "group_size",
+        /// The number of groups: the extent over the group size, rounded up.
+        GroupCount = "group_count",
+        /// The number of items in the range.
+        Extent = "extent",
+    }
+}
+
+named! {
+    /// An operation on one value, whose result has the same type.
+    UnaryOp {
+        /// Negation, which wraps for integers and flips the sign bit of floats.
+        Neg = "neg",
+        /// Flips every bit of an integer or `bool`.
+        Not = "not",
+        /// The magnitude of a signed integer, which wraps, or of a float.
+        Abs = "abs",
+        /// The number of one bits of an integer.
+        CountOnes = "count_ones",
+        /// The number of zero bits above an integer's highest one.
+        LeadingZeros = "leading_zeros",
+        /// The number of zero bits below an integer's lowest one.
+        TrailingZeros = "trailing_zeros",
+        /// A float's square root, correctly rounded.
+        Sqrt = "sqrt",
+        /// Rounds a float down.
+        Floor = "floor",
+        /// Rounds a float up.
+        Ceil = "ceil",
+        /// Rounds a float towards zero.
+        Trunc = "trunc",
+        /// Rounds a float to the nearest whole number, and to the even one of two.
+        RoundTiesEven = "round_ties_even",
+        /// `e` to the power of a float. The optimizer's maths library defines its bits.
+        Exp = "exp",
+        /// A float's natural logarithm. The optimizer's maths library defines its bits.
+        Ln = "ln",
+        /// The error function of a float. The optimizer's maths library defines its bits.
+        Erf = "erf",
+    }
+}
+
+named! {
+    /// An operation on two values of one type, whose result has that type. Integers wrap.
+    BinaryOp {
+        /// The sum of numbers.
+        Add = "add",
+        /// The difference of numbers.
+        Sub = "sub",
+        /// The product of numbers.
+        Mul = "mul",
+        /// The quotient of numbers. For integers, a zero divisor and `MIN / -1` are faults.
+        Div = "div",
+        /// The remainder, with the dividend's sign. For integers it faults where [`BinaryOp::Div`] does.
+        Rem = "rem",
+        /// The quotient of integers, undefined if [`BinaryOp::Div`] would fault in any lane.
+        DivUnchecked = "div_unchecked",
+        /// The remainder of integers, undefined if [`BinaryOp::Rem`] would fault in any lane.
+        RemUnchecked = "rem_unchecked",
+        /// Bitwise and, of integers or `bool`s.
+        And = "and",
+        /// Bitwise or, of integers or `bool`s.
+        Or = "or",
+        /// Bitwise exclusive or, of integers or `bool`s.
+        Xor = "xor",
+        /// Shifts an integer left, by the count modulo its width.
+        Shl = "shl",
+        /// Shifts an integer right, by the count modulo its width; a signed one keeps its sign.
+        Shr = "shr",
+        /// The lesser number. Floats skip a NaN, and −0 is less than +0.
+        Min = "min",
+        /// The greater number. Floats skip a NaN, and +0 is greater than −0.
+        Max = "max",
+    }
+}
+
+named! {
+    /// A comparison.
+    CompareOp {
+        /// `==`
+        Eq = "eq",
+        /// `!=`
+        Ne = "ne",
+        /// `<`
+        Lt = "lt",
+        /// `<=`
+        Le = "le",
+        /// `>`
+        Gt = "gt",
+        /// `>=`
+        Ge = "ge",
+    }
+}
+
+named! {
+    /// An indivisible update of a 32- or 64-bit element, with relaxed ordering. Floats have `Load`, `Swap`
+    /// and `Add`; integers have all.
+    AtomicOp {
+        /// Changes nothing, and takes no operand.
+        Load = "load",
+        /// Stores the operand.
+        Swap = "swap",
+        /// Stores the second operand if the element equals the first.
+        CompareExchange = "compare_exchange",
+        /// Adds the operand.
+        Add = "add",
+        /// Keeps the lesser.
+        Min = "min",
+        /// Keeps the greater.
+        Max = "max",
+        /// Bitwise and.
+        And = "and",
+        /// Bitwise or.
+        Or = "or",
+        /// Bitwise exclusive or.
+        Xor = "xor",
+    }
+}
+
+impl AtomicOp {
+    /// The number of operands after the element's place.
+    pub const fn operands(self) -> usize {
+        match self {
+            Self::Load => 0,
+            Self::CompareExchange => 2,
+            _ => 1,
+        }
+    }
+
+    /// The operation that makes the new element from the old one and the operand, where there is one.
+    pub const fn combiner(self) -> Option<BinaryOp> {
+        match self {
+            Self::Load | Self::Swap | Self::CompareExchange => None,
+            Self::Add => Some(BinaryOp::Add),
+            Self::Min => Some(BinaryOp::Min),
+            Self::Max => Some(BinaryOp::Max),
+            Self::And => Some(BinaryOp::And),
+            Self::Or => Some(BinaryOp::Or),
+            Self::Xor => Some(BinaryOp::Xor),
+        }
+    }
+}

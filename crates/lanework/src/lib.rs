@@ -1,0 +1,1 @@
+//! Compute kernels in ordinary Rust, safe and fast on any device.

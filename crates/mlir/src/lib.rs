@@ -1,0 +1,1 @@
+//! Lanework's MLIR and LLVM runtime.

@@ -1,0 +1,1 @@
+//! Lanework's benchmark kernels.
