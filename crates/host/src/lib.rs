@@ -1,1 +1,7 @@
 //! What Lanework's CPU runtimes share.
+
+mod abi;
+mod backend;
+
+pub use abi::{Abi, Entry};
+pub use backend::{Backend, Code};
