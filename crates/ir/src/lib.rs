@@ -5,17 +5,22 @@
 //! [`Builder`] and never changed: a pass builds a new one.
 
 mod builder;
+mod eval;
 mod kernel;
 mod op;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::{Builder, Values};
+pub use eval::eval;
 pub use kernel::{
     Access, Cause, CauseData, Inst, InstData, Kernel, Label, Layout, Local, LocalData, Location,
     Memory, MemoryData, Param, ParamData, Region, RegionData, Space, Span, Value,
 };
 pub use op::{AtomicOp, BinaryOp, CompareOp, Effect, Level, Op, Query, UnaryOp};
 pub use types::{Const, Scalar, Type};
+pub use verify::{Verified, VerifyError, VerifyErrorKind, verify, verify_any};
 
 /// The most axes that a launch can have.
 pub const MAX_RANK: usize = 3;
@@ -26,3 +31,12 @@ pub const MAX_EXTENT: u64 = 1 << 48;
 
 /// The most lanes in a vector, so that a mask fits in a `u64`.
 pub const MAX_LANES: u16 = 64;
+
+/// The most axes that a buffer or an array can have.
+pub const MAX_MEMORY_RANK: usize = 8;
+
+/// The most bytes that the private arrays of one item take together.
+pub const MAX_PRIVATE_BYTES: u64 = 64 << 10;
+
+/// The deepest that regions nest in source IR, not counting the body. Passes may recurse this far.
+pub const MAX_DEPTH: usize = 256;

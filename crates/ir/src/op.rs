@@ -1,5 +1,7 @@
 //! The operations, and the facts about each.
 
+use std::borrow::Cow;
+
 use crate::{Cause, Const, Label, Local, Memory, Param};
 
 /// What an instruction does. Each variant lists its arguments in brackets.
@@ -136,6 +138,51 @@ pub enum Effect {
 }
 
 impl Op {
+    /// The name in the text form.
+    pub fn name(self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
+            Op::Atomic(op, _) => return format!("atomic_{}", op.name()).into(),
+            Op::Update(op, _) => return format!("update_{}", op.name()).into(),
+            Op::Query(query, _) => query.name(),
+            Op::Unary(op) => op.name(),
+            Op::Binary(op) => op.name(),
+            Op::Compare(op) => op.name(),
+            Op::Const(_) => "const",
+            Op::Param(_) => "param",
+            Op::Dim(..) => "dim",
+            Op::MulAdd => "mul_add",
+            Op::Select => "select",
+            Op::Cast => "cast",
+            Op::Bitcast => "bitcast",
+            Op::Load(_) => "load",
+            Op::Store(_) => "store",
+            Op::CheckIndex(_) => "check_index",
+            Op::Assert(_) => "assert",
+            Op::Barrier => "barrier",
+            Op::Get(_) => "get",
+            Op::Set(_) => "set",
+            Op::Block(_) => "block",
+            Op::Break(_) => "break",
+            Op::If => "if",
+            Op::Loop => "loop",
+            Op::Stride(..) => "stride",
+            Op::Read(_) => "read",
+            Op::Write(_) => "write",
+            Op::Gather(_) => "gather",
+            Op::Scatter(_) => "scatter",
+            Op::Splat => "splat",
+            Op::Iota => "iota",
+            Op::Extract(_) => "extract",
+            Op::Insert(_) => "insert",
+            Op::Any => "any",
+            Op::All => "all",
+            Op::MaskBits => "mask_bits",
+            Op::Items => "items",
+            Op::RunLength => "run_length",
+            Op::Fault(_) => "fault",
+        })
+    }
+
     /// What the operation does when its first argument is an integer (`on_ints`), or is not.
     pub(crate) fn effect(self, on_ints: bool) -> Effect {
         use BinaryOp::{Div, DivUnchecked, Rem, RemUnchecked};

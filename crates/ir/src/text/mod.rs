@@ -1,0 +1,9 @@
+//! The text form of a kernel.
+
+mod print;
+
+/// The first word of the text form.
+const MAGIC: &str = "lanework-ir";
+
+/// The version of the text form, which follows [`MAGIC`].
+const VERSION: u32 = 1;
