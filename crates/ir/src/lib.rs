@@ -19,6 +19,7 @@ pub use kernel::{
     Memory, MemoryData, Param, ParamData, Region, RegionData, Space, Span, Value,
 };
 pub use op::{AtomicOp, BinaryOp, CompareOp, Effect, Level, Op, Query, UnaryOp};
+pub use text::{ParseError, parse};
 pub use types::{Const, Scalar, Type};
 pub use verify::{Verified, VerifyError, VerifyErrorKind, verify, verify_any};
 

@@ -1,6 +1,11 @@
 //! The text form of a kernel.
 
+mod body;
+mod parse;
 mod print;
+mod scan;
+
+pub use parse::{ParseError, parse};
 
 /// The first word of the text form.
 const MAGIC: &str = "lanework-ir";
