@@ -1,0 +1,211 @@
+//! The handle to a runtime.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use lanework_ir::Scalar;
+
+use crate::allocation::Allocation;
+use crate::geometry::Geometry;
+use crate::runtime::{Runtime, Status, block_on};
+use crate::{Buffer, DeviceInfo, Element, Error, RawBuffer, Result, Shape};
+
+/// Where buffers live and kernels run. Clones are cheap, are the same device, and compare equal.
+#[derive(Clone)]
+pub struct Device(Arc<Inner>);
+
+struct Inner {
+    runtime: Box<dyn Runtime>,
+    info: DeviceInfo,
+    /// The launches that are unfinished, or whose failure nobody has been told of.
+    open: Mutex<Vec<Status>>,
+}
+
+impl Device {
+    /// A new device. It shares no buffers with any other, even of the same runtime.
+    pub fn new(runtime: impl Runtime) -> Self {
+        Self(Arc::new(Inner {
+            info: runtime.info(),
+            runtime: Box::new(runtime),
+            open: Mutex::default(),
+        }))
+    }
+
+    /// What the device is, and what it allows.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// A buffer with `value` in every element.
+    pub fn filled<T: Element, const D: usize>(
+        &self,
+        shape: impl Shape<D>,
+        value: T,
+    ) -> Result<Buffer<T, D>> {
+        let mut buffer = self.zeros(shape)?;
+        if value.to_const().bits() != 0 {
+            buffer.fill(value)?;
+        }
+        Ok(buffer)
+    }
+
+    /// A buffer with a copy of `data`.
+    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
+        self.upload_shaped(data.len(), data)
+    }
+
+    /// A buffer of a shape, with a copy of `data` in row-major order.
+    pub fn upload_shaped<T: Element, const D: usize>(
+        &self,
+        shape: impl Shape<D>,
+        data: &[T],
+    ) -> Result<Buffer<T, D>> {
+        let mut buffer = self.zeros(shape)?;
+        buffer.write(data)?;
+        Ok(buffer)
+    }
+
+    /// An untyped buffer of zeros.
+    pub fn zeros_raw(&self, element: Scalar, shape: &[usize]) -> Result<RawBuffer> {
+        let limit = self.info().limits.buffer_bytes;
+        let bytes = shape.iter().fold(element.bytes(), |bytes, &length| {
+            bytes.saturating_mul(length)
+        });
+        if bytes as u64 > limit || bytes == usize::MAX {
+            return Err(Error::AllocationTooLarge {
+                element,
+                shape: shape.into(),
+                limit,
+            });
+        }
+        let geometry = Geometry::row_major(shape, 0)?;
+        let allocation =
+            Allocation::new(self.clone(), self.runtime().allocate(bytes)?, geometry.len);
+        Ok(RawBuffer {
+            allocation: Arc::new(allocation),
+            element,
+            geometry,
+        })
+    }
+
+    /// Waits for all work so far, from any thread. It fails with the first failed launch that no read and no earlier
+    /// `sync` has reported; the buffers that a launch spoiled stay so.
+    pub fn sync(&self) -> Result<()> {
+        block_on(self.sync_async())
+    }
+
+    /// [`Device::sync`] as a future, for the work before this call.
+    pub fn sync_async(&self) -> impl Future<Output = Result<()>> + Send + use<> {
+        let open = {
+            let mut open = self.open();
+            prune(&mut open);
+            open.clone()
+        };
+        let fence = self.runtime().fence();
+        self.runtime().flush();
+        let device = self.clone();
+        async move {
+            let mut result = Ok(());
+            for status in &open {
+                result = result.and(status.wait().await);
+            }
+            result = result.and(fence.wait().await);
+            // Only now, so that a future that is dropped halfway loses no failure.
+            open.iter().for_each(|status| status.set_reported(true));
+            drop(device);
+            result
+        }
+    }
+
+    pub(crate) fn runtime(&self) -> &dyn Runtime {
+        &*self.0.runtime
+    }
+
+    /// Keeps a launch for `sync` to wait for and report.
+    pub(crate) fn track(&self, status: &Status) {
+        if status.has_succeeded() {
+            return;
+        }
+        status.set_reported(false);
+        let mut open = self.open();
+        if open.len() == open.capacity() {
+            prune(&mut open);
+            // Room for as many again keeps pruning rare.
+            let kept = open.len();
+            open.reserve(kept);
+        }
+        if !(status.has_failed() && open.iter().any(|known| known.is(status))) {
+            open.push(status.clone());
+        }
+    }
+
+    pub(crate) fn check_owns(
+        &self,
+        buffer: &RawBuffer,
+        what: impl FnOnce() -> String,
+    ) -> Result<()> {
+        if buffer.device() == self {
+            return Ok(());
+        }
+        Err(Error::WrongDevice {
+            what: what(),
+            expected: self.info().runtime.clone(),
+            found: buffer.device().info().runtime.clone(),
+        })
+    }
+
+    fn open(&self) -> MutexGuard<'_, Vec<Status>> {
+        self.0.open.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Gives a [`Device`] its `zeros`. The rank belongs to the trait so that `device.zeros::<f32>([2, 3])` need not name it.
+pub trait Zeros<const D: usize>: sealed::Sealed {
+    /// A buffer of zeros.
+    fn zeros<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>>;
+}
+
+impl<const D: usize> Zeros<D> for Device {
+    fn zeros<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>> {
+        self.zeros_raw(T::SCALAR, &shape.dims())?.try_into()
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for super::Device {}
+}
+
+/// Drops the launches that `sync` will never report. Of the failures that no buffer remembers, it can report only
+/// the first.
+fn prune(open: &mut Vec<Status>) {
+    let mut has_orphan = false;
+    open.retain(|status| {
+        if status.has_succeeded() || status.is_reported() {
+            return false;
+        }
+        let is_orphan = status.has_failed() && status.is_only_handle();
+        !(is_orphan && std::mem::replace(&mut has_orphan, true))
+    });
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.info().runtime).finish()
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self.info(), f)
+    }
+}

@@ -1,0 +1,382 @@
+//! What can go wrong.
+
+use std::fmt;
+
+use lanework_ir::{MAX_EXTENT, Scalar};
+
+use crate::Fault;
+
+/// The result of anything that Lanework does.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, and on a second line what to do about it. `Debug` prints the same text, so that an error
+/// returned from `main` reads well.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message shows what its fields are")]
+pub enum Error {
+    /// An item of a kernel faulted.
+    #[error(transparent)]
+    Fault(Fault),
+
+    /// A launch has too many arguments or too few.
+    #[error(
+        "kernel `{kernel}` takes {expected} arguments, but was given {found}\n  pass one for each parameter, in order"
+    )]
+    #[non_exhaustive]
+    ArgumentCount {
+        kernel: String,
+        expected: usize,
+        found: usize,
+    },
+
+    /// A scalar was given for a buffer, or a buffer for a scalar.
+    #[error(
+        "{what} must be a {expected}, but is a {found}\n  pass the arguments in the order of the parameters"
+    )]
+    #[non_exhaustive]
+    WrongKind {
+        what: String,
+        expected: &'static str,
+        found: &'static str,
+    },
+
+    /// A scalar, or the elements of a buffer, have another type than was needed.
+    #[error(
+        "{what} must hold `{expected}`, but holds `{found}`\n  convert it first: nothing is converted unasked"
+    )]
+    #[non_exhaustive]
+    WrongElement {
+        what: String,
+        expected: Scalar,
+        found: Scalar,
+    },
+
+    /// A buffer, a range or a group has another number of axes than was needed.
+    #[error(
+        "{what} must have rank {expected}, but has rank {found}\n  give it one length for each axis"
+    )]
+    #[non_exhaustive]
+    WrongRank {
+        what: String,
+        expected: usize,
+        found: usize,
+    },
+
+    /// A buffer has another shape than was needed.
+    #[error(
+        "{what} must have shape {expected:?}, but has shape {found:?}\n  slice or reshape one to fit the other"
+    )]
+    #[non_exhaustive]
+    WrongShape {
+        what: String,
+        expected: Vec<usize>,
+        found: Vec<usize>,
+    },
+
+    /// Data does not fill a buffer exactly.
+    #[error(
+        "the buffer holds {expected} {unit}, but was given {found}\n  give exactly as many, or use a slice of the buffer"
+    )]
+    #[non_exhaustive]
+    WrongLength {
+        expected: usize,
+        found: usize,
+        unit: &'static str,
+    },
+
+    /// A buffer belongs to another device.
+    #[error(
+        "{what} is on another device (`{found}`) than the one in use (`{expected}`)\n  make all the buffers with one `Device` or its clones"
+    )]
+    #[non_exhaustive]
+    WrongDevice {
+        what: String,
+        expected: String,
+        found: String,
+    },
+
+    /// Nothing tells a launch its device.
+    #[error(
+        "kernel `{kernel}` has no buffer to take its device from\n  name one with `.on(&device)`"
+    )]
+    #[non_exhaustive]
+    NoDevice { kernel: String },
+
+    /// Nothing tells a launch its range.
+    #[error(
+        "kernel `{kernel}` has no `&mut` buffer to take its range from\n  give one with `launch(range)`"
+    )]
+    #[non_exhaustive]
+    NoOutput { kernel: String },
+
+    /// A view with gaps, or in another order, was given where a slice was needed.
+    #[error(
+        "{what} must be contiguous, but has shape {shape:?} and strides {strides:?}\n  copy it to a new buffer, or take a `View` in the kernel"
+    )]
+    #[non_exhaustive]
+    NotContiguous {
+        what: String,
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+    },
+
+    /// A buffer that the kernel may write was passed for reading.
+    #[error("{what} is written, but was passed as `&`\n  pass it as `&mut`")]
+    #[non_exhaustive]
+    NotWritable { what: String },
+
+    /// A buffer that is written shares its allocation with another in use.
+    #[error(
+        "{written} is written, but shares its allocation with {other}\n  copy one of them to a buffer of its own"
+    )]
+    #[non_exhaustive]
+    Aliased { written: String, other: String },
+
+    /// A view that is written may show one element at two places.
+    #[error(
+        "{what} is written, but may overlap itself, with shape {shape:?} and strides {strides:?}\n  write to a view that shows each element once"
+    )]
+    #[non_exhaustive]
+    OverlapsItself {
+        what: String,
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+    },
+
+    /// A view was asked for that the buffer cannot give.
+    #[error("a buffer of shape {shape:?} has no such view\n  {reason}")]
+    #[non_exhaustive]
+    InvalidView { shape: Vec<usize>, reason: String },
+
+    /// A group has no items.
+    #[error(
+        "kernel `{kernel}` was given the empty group {group:?}\n  give each axis at least one item"
+    )]
+    #[non_exhaustive]
+    EmptyGroup { kernel: String, group: Vec<u32> },
+
+    /// A group has more items than the device allows.
+    #[error(
+        "kernel `{kernel}` has groups of {group:?}, but the device allows {limit} items in a group\n  use a smaller group"
+    )]
+    #[non_exhaustive]
+    GroupTooLarge {
+        kernel: String,
+        group: Vec<u32>,
+        limit: u32,
+    },
+
+    /// A launch names another group shape than its kernel fixes.
+    #[error(
+        "kernel `{kernel}` is written for groups of {expected:?}, but was given {found:?}\n  leave out `.group(..)`"
+    )]
+    #[non_exhaustive]
+    WrongGroup {
+        kernel: String,
+        expected: Vec<u32>,
+        found: Vec<u32>,
+    },
+
+    /// A kernel whose items cooperate was launched over a range that ends within a group.
+    #[error(
+        "kernel `{kernel}` has a barrier or shared memory, but its range {range:?} is no multiple of its group {group:?}\n  use `launch_groups`, and test the index in the kernel"
+    )]
+    #[non_exhaustive]
+    PartialGroup {
+        kernel: String,
+        range: Vec<usize>,
+        group: Vec<u32>,
+    },
+
+    /// A range has more than [`MAX_EXTENT`] items.
+    #[error(
+        "kernel `{kernel}` was launched over {range:?}, but a launch has at most {MAX_EXTENT} items\n  split the launch, or loop in the kernel"
+    )]
+    #[non_exhaustive]
+    RangeTooLarge { kernel: String, range: Vec<u128> },
+
+    /// A kernel declares more shared memory than the device has.
+    #[error(
+        "kernel `{kernel}` needs {bytes} bytes of shared memory, but the device allows {limit}\n  use smaller shared arrays"
+    )]
+    #[non_exhaustive]
+    SharedTooLarge {
+        kernel: String,
+        bytes: u64,
+        limit: u64,
+    },
+
+    /// A kernel's own arrays and values take more than the device has.
+    #[error(
+        "kernel `{kernel}` needs {bytes} bytes of private memory, but the device allows {limit}\n  use smaller arrays, or keep them in a buffer"
+    )]
+    #[non_exhaustive]
+    PrivateTooLarge {
+        kernel: String,
+        bytes: u64,
+        limit: u64,
+    },
+
+    /// The axes of a shape span more than [`MAX_EXTENT`] elements.
+    #[error("the shape {shape:?} spans more than {MAX_EXTENT} elements\n  use shorter axes")]
+    #[non_exhaustive]
+    ShapeTooLarge { shape: Vec<usize> },
+
+    /// A buffer is larger than any that the device can hold.
+    #[error(
+        "a buffer of `{element}` with shape {shape:?} is too large: the limit is {limit} bytes\n  work on the data in parts"
+    )]
+    #[non_exhaustive]
+    AllocationTooLarge {
+        element: Scalar,
+        shape: Vec<usize>,
+        limit: u64,
+    },
+
+    /// Too little memory is left.
+    #[error(
+        "out of memory: there is no room for {bytes} more bytes\n  drop the buffers that are no longer needed, or work on the data in parts"
+    )]
+    #[non_exhaustive]
+    OutOfMemory { bytes: u64 },
+
+    /// A kernel does something that Lanework does not allow.
+    #[error("kernel `{kernel}` is refused: {reason}")]
+    #[non_exhaustive]
+    Refused { kernel: String, reason: String },
+
+    /// A runtime failed to compile a valid kernel.
+    #[error(
+        "`{runtime}` could not compile kernel `{kernel}`: {reason}\n  this is a bug in the runtime; try another with LANEWORK_DEVICE"
+    )]
+    #[non_exhaustive]
+    Compile {
+        runtime: String,
+        kernel: String,
+        reason: String,
+    },
+
+    /// A runtime cannot run here.
+    #[error("the `{runtime}` runtime is not available: {reason}\n  {remedy}")]
+    #[non_exhaustive]
+    Unavailable {
+        runtime: String,
+        reason: String,
+        remedy: String,
+    },
+
+    /// No device has this name.
+    #[error("there is no device named {name:?}\n  use one of: {}", .valid.join(", "))]
+    #[non_exhaustive]
+    UnknownDevice {
+        name: String,
+        valid: &'static [&'static str],
+    },
+
+    /// An environment variable has a value that means nothing.
+    #[error("{name} cannot be {value:?}\n  {remedy}")]
+    #[non_exhaustive]
+    Setting {
+        name: String,
+        value: String,
+        remedy: String,
+    },
+
+    /// The device stopped working.
+    #[error("the device was lost: {reason}\n  make a new device, and its buffers again")]
+    #[non_exhaustive]
+    DeviceLost { reason: String },
+}
+
+/// The errors that runtimes and front ends make.
+impl Error {
+    /// An [`Error::Unavailable`].
+    pub fn unavailable(
+        runtime: impl Into<String>,
+        reason: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self::Unavailable {
+            runtime: runtime.into(),
+            reason: reason.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    /// An [`Error::Refused`].
+    pub fn refused(kernel: impl Into<String>, reason: impl fmt::Display) -> Self {
+        Self::Refused {
+            kernel: kernel.into(),
+            reason: reason.to_string(),
+        }
+    }
+
+    /// An [`Error::Compile`].
+    pub fn compile(
+        runtime: impl Into<String>,
+        kernel: impl Into<String>,
+        reason: impl fmt::Display,
+    ) -> Self {
+        Self::Compile {
+            runtime: runtime.into(),
+            kernel: kernel.into(),
+            reason: reason.to_string(),
+        }
+    }
+
+    /// An [`Error::PrivateTooLarge`].
+    pub fn private_too_large(kernel: impl Into<String>, bytes: u64, limit: u64) -> Self {
+        Self::PrivateTooLarge {
+            kernel: kernel.into(),
+            bytes,
+            limit,
+        }
+    }
+
+    /// An [`Error::OutOfMemory`].
+    pub fn out_of_memory(bytes: u64) -> Self {
+        Self::OutOfMemory { bytes }
+    }
+
+    /// An [`Error::Setting`].
+    pub fn setting(
+        name: impl Into<String>,
+        value: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self::Setting {
+            name: name.into(),
+            value: value.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    /// An [`Error::DeviceLost`].
+    pub fn device_lost(reason: impl Into<String>) -> Self {
+        Self::DeviceLost {
+            reason: reason.into(),
+        }
+    }
+
+    /// An [`Error::UnknownDevice`].
+    #[doc(hidden)]
+    pub fn unknown_device(name: impl Into<String>, valid: &'static [&'static str]) -> Self {
+        Self::UnknownDevice {
+            name: name.into(),
+            valid,
+        }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,211 @@
+//! The untyped launch.
+
+use lanework_ir::{Const, MAX_RANK, Verified};
+use smallvec::SmallVec;
+
+use crate::allocation::Locks;
+use crate::group::{self, Group};
+use crate::runtime::Dispatch;
+use crate::{Device, Error, RawBuffer, Result, validate};
+
+/// An argument of a launch.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Arg<'a> {
+    /// A scalar.
+    Scalar(Const),
+    /// A buffer that the kernel may only read.
+    Read(&'a RawBuffer),
+    /// A buffer that the kernel may write.
+    Write(&'a mut RawBuffer),
+}
+
+impl Arg<'_> {
+    /// The buffer, if it is one.
+    pub fn buffer(&self) -> Option<&RawBuffer> {
+        match self {
+            Self::Scalar(_) => None,
+            Self::Read(buffer) => Some(buffer),
+            Self::Write(buffer) => Some(buffer),
+        }
+    }
+}
+
+/// A kernel and its arguments, ready to be launched.
+///
+/// A launch returns what validation and compilation find, and then nothing has run. A [`Fault`](crate::Fault)
+/// surfaces later, at a read of a buffer that the launch could write or at [`Device::sync`].
+#[derive(Debug)]
+#[must_use = "nothing runs until it is launched"]
+pub struct RawLaunch<'a> {
+    kernel: Verified,
+    args: SmallVec<[Arg<'a>; 8]>,
+    group: Option<Group>,
+    device: Option<Device>,
+}
+
+type Extent = SmallVec<[u64; MAX_RANK]>;
+
+impl<'a> RawLaunch<'a> {
+    /// A launch with one argument for each of the kernel's parameters.
+    pub fn new(kernel: &Verified, args: impl IntoIterator<Item = Arg<'a>>) -> Self {
+        Self {
+            kernel: kernel.clone(),
+            args: args.into_iter().collect(),
+            group: None,
+            device: None,
+        }
+    }
+
+    /// Sets the number of items in a group along each axis. Without it the kernel's own shape holds, or one is picked.
+    pub fn group(mut self, shape: &[u32]) -> Self {
+        self.group = Some(shape.into());
+        self
+    }
+
+    /// Names the device, which is otherwise that of the buffers.
+    pub fn on(mut self, device: &Device) -> Self {
+        self.device = Some(device.clone());
+        self
+    }
+
+    /// Runs exactly the items of a range. If they cooperate, it must be a multiple of the group.
+    pub fn launch(self, range: &[usize]) -> Result<()> {
+        self.over(self.validate()?, range)
+    }
+
+    /// Runs this many whole groups along each axis.
+    pub fn launch_groups(self, count: &[usize]) -> Result<()> {
+        let device = self.validate()?;
+        validate::rank(&self.kernel, "group count", count.len())?;
+        let group = self.group_for(device, None)?;
+        let items = count
+            .iter()
+            .zip(&group)
+            .map(|(&count, &items)| count as u128 * u128::from(items));
+        self.run(device, &group, &self.extent(items)?)
+    }
+
+    /// Runs one item for each element of the first buffer that the kernel may write.
+    pub fn launch_over_output(self) -> Result<()> {
+        let device = self.validate()?;
+        let output = self.output().ok_or_else(|| Error::NoOutput {
+            kernel: self.kernel.name().into(),
+        })?;
+        output.check_rank(self.kernel.rank(), || {
+            format!(
+                "the output that gives kernel `{}` its range",
+                self.kernel.name()
+            )
+        })?;
+        self.over(device, output.shape())
+    }
+
+    /// Waits until the best code for the launch is ready, and runs nothing. If no group shape is set, it is the one
+    /// that [`RawLaunch::launch_over_output`] would pick, or failing that [`RawLaunch::launch_groups`].
+    pub fn prepare(&self) -> Result<()> {
+        let device = self.validate()?;
+        let range = self
+            .output()
+            .map(RawBuffer::shape)
+            .filter(|range| range.len() == self.kernel.rank());
+        let group = self.group_for(device, range)?;
+        let extent: Extent = group.iter().map(|&items| items.into()).collect();
+        device.runtime().prepare(&self.dispatch(&group, &extent))
+    }
+
+    /// Checks all that does not depend on the range, and finds the device.
+    fn validate(&self) -> Result<&Device> {
+        validate::arguments(&self.kernel, &self.args)?;
+        let of_buffers = || {
+            self.args
+                .iter()
+                .find_map(Arg::buffer)
+                .map(RawBuffer::device)
+        };
+        let device = self.device.as_ref().or_else(of_buffers);
+        let device = device.ok_or_else(|| Error::NoDevice {
+            kernel: self.kernel.name().into(),
+        })?;
+        validate::device(&self.kernel, &self.args, device)?;
+        Ok(device)
+    }
+
+    fn output(&self) -> Option<&RawBuffer> {
+        validate::buffers(&self.kernel, &self.args)
+            .find_map(|(memory, buffer)| memory.is_writable().then_some(buffer))
+    }
+
+    fn group_for(&self, device: &Device, range: Option<&[usize]>) -> Result<Group> {
+        let limits = &device.info().limits;
+        let group = match (self.group.as_deref().or(self.kernel.group()), range) {
+            (Some(given), _) => given.into(),
+            (None, None) => group::whole(self.kernel.rank(), limits.group_items),
+            (None, Some(range)) if self.kernel.cooperates() => {
+                group::dividing(range, limits.group_items)
+            }
+            (None, Some(range)) => group::covering(range, limits.group_items),
+        };
+        validate::group(&self.kernel, &group, limits)?;
+        Ok(group)
+    }
+
+    fn extent(&self, items: impl Iterator<Item = u128>) -> Result<Extent> {
+        let items: SmallVec<[u128; MAX_RANK]> = items.collect();
+        validate::extent(&self.kernel, &items)?;
+        Ok(items.iter().map(|&items| items as u64).collect())
+    }
+
+    fn over(&self, device: &Device, range: &[usize]) -> Result<()> {
+        validate::rank(&self.kernel, "range", range.len())?;
+        let group = self.group_for(device, Some(range))?;
+        let extent = self.extent(range.iter().map(|&items| items as u128))?;
+        let is_whole = range
+            .iter()
+            .zip(&group)
+            .all(|(&items, &group)| items.is_multiple_of(group as usize));
+        if !is_whole && !range.contains(&0) && self.kernel.cooperates() {
+            return Err(Error::PartialGroup {
+                kernel: self.kernel.name().into(),
+                range: range.into(),
+                group: group.to_vec(),
+            });
+        }
+        self.run(device, &group, &extent)
+    }
+
+    fn dispatch<'b>(&'b self, group: &'b [u32], extent: &'b [u64]) -> Dispatch<'b> {
+        Dispatch {
+            kernel: &self.kernel,
+            args: &self.args,
+            group,
+            extent,
+        }
+    }
+
+    fn run(&self, device: &Device, group: &[u32], extent: &[u64]) -> Result<()> {
+        if extent.contains(&0) {
+            return Ok(());
+        }
+        let dispatch = self.dispatch(group, extent);
+        let buffers = validate::buffers(&self.kernel, &self.args);
+        let mut locks = Locks::take(
+            buffers.map(|(memory, buffer)| (&*buffer.allocation, validate::access(memory))),
+        );
+        let mut history = locks.history();
+        let status = match history.failure() {
+            // Spoiled data could keep a kernel looping for ever, so the launch fails unrun, as its source did.
+            Some(failure) => device
+                .runtime()
+                .prepare(&dispatch)
+                .map(|()| failure.clone())?,
+            None => device.runtime().launch(&dispatch)?,
+        };
+        history.push(&status);
+        locks.set_written(&history);
+        device.track(&status);
+        drop(locks);
+        history.throttle(device);
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! Reading, writing, filling and copying buffers.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use lanework_ir::{Access, Const};
+
+use crate::allocation::{History, Locks};
+use crate::runtime::{Sink, Status, block_on, memory_limit};
+use crate::{Element, Error, RawBuffer, Result};
+
+/// Data is in row-major order and the host's byte order. Replacing every element of an allocation ends the error
+/// that a failed launch left in it.
+impl RawBuffer {
+    /// The bytes of the elements, once the work before this call is done.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        block_on(self.to_bytes_async())
+    }
+
+    /// [`RawBuffer::to_bytes`] as a future. Work after this call does not change what it gives.
+    pub fn to_bytes_async(&self) -> impl Future<Output = Result<Vec<u8>>> + Send + use<> {
+        self.read()
+    }
+
+    /// Replaces the elements with these bytes.
+    pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        let expected = self.len().saturating_mul(self.element.bytes());
+        if bytes.len() != expected {
+            return Err(Error::WrongLength {
+                expected,
+                found: bytes.len(),
+                unit: "bytes",
+            });
+        }
+        let mut rest = bytes;
+        self.overwrite(|run| {
+            let part;
+            (part, rest) = rest.split_at(run.len());
+            // SAFETY: `overwrite` gives runs within the allocation, whose lock it holds alone.
+            unsafe { self.storage().write(run.start, part) }
+        })
+    }
+
+    /// Gives every element a value of the buffer's type.
+    pub fn fill(&mut self, value: Const) -> Result<()> {
+        let (expected, found) = (self.element, value.scalar());
+        if found != expected {
+            return Err(Error::WrongElement {
+                what: "the value to fill with".into(),
+                expected,
+                found,
+            });
+        }
+        let (size, word) = (expected.bytes(), value.bits().to_ne_bytes());
+        let element = if cfg!(target_endian = "little") {
+            &word[..size]
+        } else {
+            &word[word.len() - size..]
+        };
+        // SAFETY: `overwrite` gives runs of whole elements within the allocation, whose lock it holds alone.
+        self.overwrite(|run| unsafe { self.storage().fill(run, element) })
+    }
+
+    /// Copies the elements of a buffer of the same device, type and shape, in another allocation. If a failed
+    /// launch has spoiled the source, this buffer is spoiled too.
+    pub fn copy_from(&mut self, source: &RawBuffer) -> Result<()> {
+        let (to, from) = (
+            || "the target of the copy".to_owned(),
+            || "the source of the copy".to_owned(),
+        );
+        self.device().check_owns(source, from)?;
+        source.check_element(self.element, from)?;
+        if source.shape() != self.shape() {
+            return Err(Error::WrongShape {
+                what: from(),
+                expected: self.shape().into(),
+                found: source.shape().into(),
+            });
+        }
+        if self.aliases(source) {
+            return Err(Error::Aliased {
+                written: to(),
+                other: from(),
+            });
+        }
+        self.check_distinct(to)?;
+        if self.is_empty() && !self.is_whole() {
+            return Ok(());
+        }
+
+        let mut locks = Locks::take([
+            (&*self.allocation, Access::Write),
+            (&*source.allocation, Access::Read),
+        ]);
+        let dense_axes = self.geometry.dense_axes.min(source.geometry.dense_axes);
+        for (run, from) in self.byte_runs(dense_axes).zip(source.byte_runs(dense_axes)) {
+            // SAFETY: each run lies within its allocation. They are two of one runtime, and both are locked.
+            unsafe { self.storage().copy(run.start, &**source.storage(), from) }?;
+        }
+        if self.is_whole() {
+            locks.clear_written();
+        }
+        locks.set_written(&locks.history());
+        Ok(())
+    }
+
+    /// Starts to read the elements' bytes as values of `T`, which is their type or `u8`.
+    pub(crate) fn read<T: Element>(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
+        let slot = Arc::new(Mutex::new(None));
+        let (history, status) = {
+            let history = self.allocation.lock_read();
+            let status = match (history.failure(), self.sink(slot.clone())) {
+                (Some(_), _) => Status::done(),
+                (None, Err(error)) => Status::failed(error),
+                // SAFETY: the span lies within the allocation, whose lock keeps writers away.
+                (None, Ok(sink)) => unsafe {
+                    self.storage()
+                        .read(self.in_bytes(self.geometry.span()), sink)
+                },
+            };
+            (history.clone(), status)
+        };
+        self.device().runtime().flush();
+        // The future keeps the allocation, and so the runtime that works for it.
+        let allocation = self.allocation.clone();
+        async move {
+            history.wait().await?;
+            status.wait().await?;
+            drop(allocation);
+            let values = slot.lock().unwrap_or_else(PoisonError::into_inner).take();
+            values.ok_or_else(|| Error::device_lost("its runtime finished a read without the data"))
+        }
+    }
+
+    /// What picks the elements out of the bytes of their span, and leaves them in `slot`.
+    fn sink<T: Element>(&self, slot: Arc<Mutex<Option<Vec<T>>>>) -> Result<Sink> {
+        let (size, geometry) = (self.element.bytes(), self.geometry.clone());
+        // A view that repeats elements can be far larger than its allocation.
+        let bytes = self.len().saturating_mul(size);
+        let mut values = Vec::new();
+        if bytes as u64 > memory_limit()
+            || values.try_reserve_exact(bytes / T::SCALAR.bytes()).is_err()
+        {
+            return Err(Error::out_of_memory(bytes as u64));
+        }
+        Ok(Box::new(move |span| {
+            let first = geometry.span().start;
+            for run in geometry.runs(geometry.dense_axes) {
+                T::decode_into(
+                    &span[(run.start - first) * size..(run.end - first) * size],
+                    &mut values,
+                );
+            }
+            *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(values);
+        }))
+    }
+
+    /// Calls `write` with the bytes of each run of elements in order, under the allocation's lock.
+    fn overwrite(&self, write: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
+        self.check_distinct(|| "the buffer".into())?;
+        let mut history = self.allocation.lock_write();
+        self.byte_runs(self.geometry.dense_axes)
+            .try_for_each(write)?;
+        if self.is_whole() {
+            *history = History::default();
+        }
+        Ok(())
+    }
+
+    /// Whether a view that does not overlap itself shows all of its allocation.
+    fn is_whole(&self) -> bool {
+        self.len() == self.allocation.capacity
+    }
+
+    fn byte_runs(&self, dense_axes: usize) -> impl Iterator<Item = Range<usize>> {
+        self.geometry.runs(dense_axes).map(|run| self.in_bytes(run))
+    }
+
+    fn in_bytes(&self, elements: Range<usize>) -> Range<usize> {
+        elements.start * self.element.bytes()..elements.end * self.element.bytes()
+    }
+}
