@@ -1,1 +1,45 @@
-//! Lanework's MLIR and LLVM runtime.
+//! Lanework's fastest CPU runtime: lowered kernels become MLIR, and LLVM makes machine code of that at the
+//! CPU's full vector width.
+//!
+//! The feature `llvm` links MLIR and LLVM 22. Without it the crate builds anywhere, and [`runtime`] says that
+//! the runtime is unavailable.
+//!
+//! | Setting | Effect |
+//! |---|---|
+//! | `LANEWORK_DUMP=FOLDER` | Writes each kernel's lowered IR (`.ir`), MLIR (`.mlir`), optimised LLVM IR (`.ll`), assembly (`.s`) and object (`.o`) |
+//! | `LANEWORK_MLIR_VECTOR_BITS=128`, `256` or `512` | Uses no vector instructions wider than that |
+
+#[cfg_attr(not(feature = "llvm"), path = "absent.rs")]
+mod backend;
+#[cfg(feature = "llvm")]
+mod dump;
+#[cfg(feature = "llvm")]
+mod emit;
+#[cfg(feature = "llvm")]
+mod llvm;
+#[cfg(all(test, feature = "llvm"))]
+mod tests;
+#[cfg(feature = "llvm")]
+mod vectors;
+
+use lanework_client::{Result, Runtime};
+use lanework_host::Host;
+
+const NAME: &str = "mlir";
+
+/// Starts the runtime `mlir`.
+///
+/// ```
+/// match lanework_mlir::runtime() {
+///     Ok(runtime) => println!("{:?}", lanework_client::Device::new(runtime).info()),
+///     Err(why) => println!("{why}"),
+/// }
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Unavailable`](lanework_client::Error::Unavailable), with the reason and the remedy, in a build
+/// without the feature `llvm`, on a CPU that is neither x86-64 nor AArch64, or when a setting is wrong.
+pub fn runtime() -> Result<impl Runtime> {
+    Host::new(backend::Mlir::new()?)
+}
