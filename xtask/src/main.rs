@@ -1,3 +1,88 @@
-//! The chores of the workspace.
+//! The chores of the Lanework workspace: `cargo xtask --help` lists them.
 
-fn main() {}
+mod cargo;
+mod lint;
+mod llvm;
+mod program;
+mod test;
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Command, arg, value_parser};
+
+type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
+
+fn main() -> ExitCode {
+    run(&cli().get_matches()).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn cli() -> Command {
+    let demo = Command::new("demo")
+        .about("Blurs an image, finds its edges and equalises them")
+        .arg(arg!([IMAGE] "A PNG or JPEG; without one, a fractal is rendered"))
+        .arg(arg!(--out <FILE> "The PNG to write"))
+        .mut_args(|arg| arg.value_parser(value_parser!(OsString)));
+    let test = Command::new("test")
+        .about("Runs every test, and prints the matrix of runtimes")
+        .arg(arg!(--install "Installs what is missing, from Debian's packages or conda-forge's"))
+        .arg(
+            arg!(--backend <NAME> "Runs only this runtime's conformance tests")
+                .value_parser(test::RUNTIMES),
+        )
+        .arg(arg!(--"require-all" "Fails if a runtime did not run"));
+    let kernels = Command::new("kernels")
+        .about("Times and verifies the workloads: [--json FILE] [--runner NAME]... [CASE]...")
+        .disable_help_flag(true)
+        .arg(
+            arg!([ARGS]... "Passed on to the benchmark")
+                .allow_hyphen_values(true)
+                .trailing_var_arg(true)
+                .value_parser(value_parser!(OsString)),
+        );
+    let bench = Command::new("bench")
+        .about("Runs a benchmark in release mode")
+        .subcommand(kernels)
+        .subcommand_required(true)
+        .arg_required_else_help(true);
+    let lint = Command::new("lint").about("Runs rustfmt, clippy and rustdoc with warnings denied");
+    Command::new("xtask")
+        .bin_name("cargo xtask")
+        .about("The chores of the Lanework workspace")
+        .subcommands([demo, test, lint, bench])
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+}
+
+fn run(matches: &ArgMatches) -> Result<ExitCode> {
+    let (chore, matches) = matches.subcommand().expect("a chore is required");
+    match (chore, matches.subcommand()) {
+        ("demo", _) => {
+            let mut args = Vec::new();
+            if let Some(out) = matches.get_one::<OsString>("out") {
+                args.extend(["--out".into(), out.clone()]);
+            }
+            args.extend(matches.get_one::<OsString>("IMAGE").cloned());
+            program::run("lanework-demo", "demo", &args)
+        }
+        ("test", _) => test::run(&test::Options {
+            install: matches.get_flag("install"),
+            backend: matches.get_one::<String>("backend").map(String::as_str),
+            require_all: matches.get_flag("require-all"),
+        }),
+        ("lint", _) => lint::run(),
+        ("bench", Some(("kernels", matches))) => {
+            let args = matches.get_many::<OsString>("ARGS").into_iter().flatten();
+            program::run(
+                "lanework-workloads",
+                "bench-kernels",
+                &args.cloned().collect::<Vec<_>>(),
+            )
+        }
+        _ => unreachable!("clap accepts only the chores of `cli`"),
+    }
+}

@@ -1,0 +1,79 @@
+//! Runs the workspace's tests, and sums them up.
+
+mod matrix;
+mod tally;
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write, stdout};
+use std::process::{Command, ExitCode, Stdio};
+
+use xshell::Shell;
+
+use self::matrix::Matrix;
+use self::tally::Tally;
+use crate::cargo::{announce, cargo};
+use crate::{Result, llvm};
+
+/// The columns of the conformance suite.
+pub const RUNTIMES: [&str; 3] = ["check", "cranelift", "mlir"];
+
+/// What to run.
+pub struct Options<'a> {
+    /// Whether to install what is missing.
+    pub install: bool,
+    /// The one column to run, instead of everything.
+    pub backend: Option<&'a str>,
+    /// Whether a runtime that does not run is a failure.
+    pub require_all: bool,
+}
+
+pub fn run(options: &Options<'_>) -> Result<ExitCode> {
+    let shell = Shell::new()?;
+    let runtimes = options.backend.map_or(RUNTIMES.to_vec(), |name| vec![name]);
+    let found = runtimes.contains(&"mlir").then(|| match options.install {
+        true => llvm::find_or_install(&shell),
+        false => llvm::find(),
+    });
+    found.iter().for_each(announce);
+
+    let folder = shell.create_temp_dir()?;
+    let report = folder.path().join("matrix.jsonl");
+    let mut command = cargo("test", found.as_ref().and_then(|found| found.as_ref().ok()));
+    command.args(["--workspace", "--no-fail-fast"]);
+    // Tests choose their own devices.
+    command
+        .env("LANEWORK_MATRIX_REPORT", &report)
+        .env_remove("LANEWORK_DEVICE");
+    if let Some(name) = options.backend {
+        command.args(["--test", "conformance", "--", &format!("{name}::")]);
+    }
+    let (tally, succeeded) = count(&mut command)?;
+
+    let mut matrix = Matrix::new(&runtimes, &fs::read_to_string(report).unwrap_or_default());
+    if let Some(Err(missing)) = &found {
+        matrix.explain("mlir", &format!("{}: {}", missing.reason, missing.remedy));
+    }
+    let failures = tally.failures(succeeded && matrix.is_complete());
+    let not_run = matrix.not_run();
+    let unmet = (options.require_all || options.backend.is_some()) && !not_run.is_empty();
+    println!("\n{matrix}");
+    if unmet {
+        println!("Required, but not run: {}.", not_run.join(", "));
+    }
+    println!("{} passed, {failures} failed", tally.passed);
+    Ok(ExitCode::from(u8::from(failures > 0 || unmet)))
+}
+
+/// Runs `cargo test`, passing its output on. Gives the totals, and whether Cargo succeeded.
+fn count(command: &mut Command) -> Result<(Tally, bool)> {
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
+    let output = child.stdout.take().expect("the output is piped");
+    let mut tally = Tally::default();
+    for line in BufReader::new(output).split(b'\n') {
+        let line = line?;
+        let line = String::from_utf8_lossy(&line);
+        writeln!(stdout(), "{line}")?;
+        tally.read(&line);
+    }
+    Ok((tally, child.wait()?.success()))
+}
