@@ -1,0 +1,143 @@
+//! The runtime around a code generator.
+
+use std::sync::Arc;
+use std::{fmt, panic, thread};
+
+use lanework_client::runtime::{Dispatch, HostMemory, Status, Storage};
+use lanework_client::{DeviceInfo, Error, Result, Runtime};
+use lanework_ir::{Layout, MAX_RANK, Memory, ParamData, Space, Verified};
+use lanework_opt::Specialisation;
+use smallvec::SmallVec;
+
+use crate::cache::Cache;
+use crate::pool::Pool;
+use crate::program::Program;
+use crate::{Backend, threads};
+
+/// The most compiled kernels that a runtime keeps.
+const MAX_PROGRAMS: usize = 1024;
+
+const COMPILER_STACK_BYTES: usize = 64 << 20;
+
+/// A [`Runtime`] on this CPU. It lowers each kernel, has a [`Backend`] compile it, and runs it on the worker pool and
+/// on the caller's thread before the launch returns.
+pub struct Host<B: Backend> {
+    backend: B,
+    pool: &'static Pool,
+    programs: Cache<Key, Result<Program>>,
+}
+
+/// A kernel and its [`Specialisation`], in a form that is made without allocating.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    kernel: u64,
+    group: SmallVec<[u32; MAX_RANK]>,
+    unit_strides: SmallVec<[Memory; 8]>,
+}
+
+impl<B: Backend> Host<B> {
+    /// A runtime for a backend. It fails if `LANEWORK_THREADS` is not a thread count.
+    pub fn new(backend: B) -> Result<Self> {
+        Ok(Self {
+            backend,
+            pool: threads::pool()?,
+            programs: Cache::new(MAX_PROGRAMS),
+        })
+    }
+
+    fn with_program<T>(
+        &self,
+        dispatch: &Dispatch<'_>,
+        user: impl FnOnce(&Program) -> T,
+    ) -> Result<T> {
+        let key = Key::of(dispatch);
+        let cell = self.programs.cell(&key);
+        let program = cell
+            .get_or_init(|| on_large_stack(&|| compile(&self.backend, dispatch.kernel(), &key)));
+        program.as_ref().map(user).map_err(Error::clone)
+    }
+}
+
+// SAFETY: `Lowered` and `Backend` vouch for the machine code, and a launch is over when its call returns.
+unsafe impl<B: Backend> Runtime for Host<B> {
+    fn info(&self) -> DeviceInfo {
+        let threads = self.pool.threads();
+        let plural = if threads == 1 { "" } else { "s" };
+        DeviceInfo::new(
+            self.backend.name(),
+            format!("{}, {threads} thread{plural}", self.backend.description()),
+        )
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
+        Ok(Arc::new(HostMemory::zeroed(bytes)?))
+    }
+
+    fn launch(&self, dispatch: &Dispatch<'_>) -> Result<Status> {
+        // SAFETY: the program is that of the dispatch's key, and the buffers may be used during this call.
+        self.with_program(dispatch, |program| unsafe {
+            program.run(dispatch, self.pool)
+        })
+    }
+
+    fn prepare(&self, dispatch: &Dispatch<'_>) -> Result<()> {
+        self.with_program(dispatch, |_| ())
+    }
+}
+
+impl<B: Backend> fmt::Debug for Host<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Host").field(&self.backend.name()).finish()
+    }
+}
+
+impl Key {
+    fn of(dispatch: &Dispatch<'_>) -> Self {
+        let kernel = dispatch.kernel();
+        let unit_strides = kernel
+            .params()
+            .zip(dispatch.args())
+            .filter_map(|((_, param), arg)| {
+                let (&ParamData::Buffer(memory), Some(buffer)) = (param, arg.buffer()) else {
+                    return None;
+                };
+                let is_strided = matches!(kernel[memory].space, Space::Buffer(Layout::Strided, _));
+                (is_strided && buffer.strides().last() == Some(&1)).then_some(memory)
+            });
+        Self {
+            kernel: kernel.id(),
+            group: dispatch.group().into(),
+            unit_strides: unit_strides.collect(),
+        }
+    }
+}
+
+fn compile(backend: &dyn Backend, kernel: &Verified, key: &Key) -> Result<Program> {
+    let specialisation = Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
+    let lowered = lower_pending(kernel, &specialisation, &backend.target())
+        .map_err(|refusal| Error::refused(kernel.name(), refusal))?;
+    Program::compile(backend, kernel, lowered)
+}
+
+/// Compilers recurse as deep as a kernel nests, and the caller's stack may be small.
+fn on_large_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> T {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new()
+            .name("lanework-compile".into())
+            .stack_size(COMPILER_STACK_BYTES);
+        match builder.spawn_scoped(scope, work) {
+            Ok(thread) => thread
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            Err(_) => work(),
+        }
+    })
+}
+
+fn lower_pending(
+    _: &Verified,
+    _: &Specialisation,
+    _: &lanework_opt::Target,
+) -> Result<lanework_opt::Lowered, &'static str> {
+    Err("lanework_opt::lower is not hooked in yet (crates/host/src/runtime.rs)")
+}
