@@ -1,66 +1,19 @@
-//! What goes into the CPU pipeline and what comes out.
+//! The CPU pipeline: one list of passes, and the driver that runs it.
 
-use lanework_ir::{Kernel, Location, Memory, Op, Type};
+use lanework_ir::{Kernel, Op, Verified};
 
-/// What a CPU code generator offers.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Target {
-    /// The width of a vector register.
-    pub vector_bits: u32,
-    /// The number of vector registers.
-    pub registers: u32,
-    /// Whether the code generator takes an operation on vectors. The others are done lane by lane.
-    pub native: fn(VectorOp) -> bool,
-}
-
-impl Target {
-    /// A target with `registers` vector registers of `vector_bits` each.
-    pub fn new(vector_bits: u32, registers: u32, native: fn(VectorOp) -> bool) -> Self {
-        Self {
-            vector_bits,
-            registers,
-            native,
-        }
-    }
-}
-
-/// An operation on vectors that a [`Target`] may lack: arithmetic, a comparison, a cast, a gather, a scatter,
-/// or a read or write *with a mask*. Every target has the rest, for vectors of any type and of 4 to 64
-/// lanes: constants, `Select`, `Bitcast`, `Splat`, `Iota`, `Extract`, `Insert`, `Any`, `All`, `MaskBits`,
-/// and reads and writes without a mask.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct VectorOp {
-    /// The operation.
-    pub op: Op,
-    /// The type of the first argument, or of the value that is read or written.
-    pub from: Type,
-    /// The type of the result, or of the value that is read or written.
-    pub to: Type,
-    /// Whether the last argument is a constant, as a shift's count often is.
-    pub by_constant: bool,
-}
-
-/// What a kernel is compiled for, besides its target.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Specialisation {
-    /// The group shape.
-    pub group: Vec<u32>,
-    /// The strided buffers whose last axis has a stride of 1.
-    pub unit_strides: Vec<Memory>,
-}
-
-impl Specialisation {
-    /// For groups of a shape, where the listed buffers have a stride of 1 along their last axis.
-    pub fn new(group: Vec<u32>, unit_strides: Vec<Memory>) -> Self {
-        Self {
-            group,
-            unit_strides,
-        }
-    }
-}
+use crate::analysis::barriers::check_barriers;
+use crate::passes::expand_maths::expand_maths;
+use crate::passes::expose_checks::expose_checks;
+use crate::passes::legalise::legalise;
+use crate::passes::pack_bools::pack_bools;
+use crate::passes::promote_locals::promote_locals;
+use crate::passes::remove_breaks::remove_breaks;
+use crate::passes::remove_dead_code::remove_dead_code;
+use crate::passes::simplify::{fold, simplify};
+use crate::passes::split_at_barriers::split_at_barriers;
+use crate::passes::widen::{Groups, widen};
+use crate::{Refusal, Specialisation, Target};
 
 /// A kernel at [`Level::Run`](lanework_ir::Level::Run), whose unchecked operations this crate has shown to be safe.
 #[derive(Clone, Debug)]
@@ -73,19 +26,113 @@ impl Lowered {
     }
 }
 
-/// Why a kernel is not compiled.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Refusal {
-    /// Only some items of a group might reach a barrier.
-    #[error(
-        "only some items of a group may reach the barrier at {barrier}, because of the condition at \
-         {condition}\n  move the barrier out of that condition, or make the condition the same for the whole group"
-    )]
-    DivergentBarrier {
-        /// The barrier.
-        barrier: Location,
-        /// The condition that differs between items.
-        condition: Location,
-    },
+/// Refuses a kernel that no device runs.
+///
+/// The verdict depends neither on the launch nor on what the optimizer can fold, so every runtime gives the same.
+pub fn validate(kernel: &Verified) -> Result<(), Refusal> {
+    if !kernel
+        .walk(kernel.body())
+        .any(|inst| kernel[inst].op == Op::Barrier)
+    {
+        return Ok(());
+    }
+    check_barriers(&promote_locals(&remove_breaks(kernel)))
 }
+
+/// Compiles the kernel of one item into vector code for a run of groups.
+///
+/// ```
+/// use lanework_ir::{Access, Builder, Layout, Query, Scalar, verify};
+/// use lanework_opt::{Specialisation, Target, lower};
+///
+/// let mut b = Builder::new("count", 1);
+/// let out = b.buffer("out", Scalar::U64, 1, Layout::Contiguous, Access::Write);
+/// let i = b.query(Query::Global, 0);
+/// b.store(out, &[i], i);
+///
+/// let spec = Specialisation::new(vec![64], Vec::new());
+/// let lowered = lower(&verify(b.finish())?, &spec, &Target::new(256, 16, |_| true))?;
+/// assert!(lowered.kernel().to_string().contains("u64x16"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn lower(
+    kernel: &Verified,
+    spec: &Specialisation,
+    target: &Target,
+) -> Result<Lowered, Refusal> {
+    lower_observed(kernel, spec, target, &mut |_, _| {})
+}
+
+/// [`lower`], which shows `observe` the name and the result of each pass.
+#[doc(hidden)]
+pub fn lower_observed(
+    kernel: &Verified,
+    spec: &Specialisation,
+    target: &Target,
+    observe: &mut dyn FnMut(&'static str, &Kernel),
+) -> Result<Lowered, Refusal> {
+    if spec.group.len() != kernel.rank()
+        || spec.group.contains(&0)
+        || kernel.group().is_some_and(|own| own != spec.group)
+    {
+        return Err(Refusal::GroupShape {
+            group: spec.group.clone(),
+        });
+    }
+    validate(kernel)?;
+    let job = Job {
+        spec,
+        target,
+        groups: if kernel.cooperates() {
+            Groups::Whole
+        } else {
+            Groups::Clipped
+        },
+    };
+    let mut current = Kernel::clone(kernel);
+    for &(name, pass) in CPU {
+        current = tracing::debug_span!("pass", name, kernel = kernel.name())
+            .in_scope(|| pass(&current, &job));
+        if cfg!(debug_assertions)
+            && let Err(error) = lanework_ir::verify_any(&current)
+        {
+            panic!("`{name}` should leave valid IR: {error}\n{current}");
+        }
+        observe(name, &current);
+    }
+    Ok(Lowered(current))
+}
+
+/// What passes know besides the kernel.
+struct Job<'a> {
+    spec: &'a Specialisation,
+    target: &'a Target,
+    groups: Groups,
+}
+
+type Pass = fn(&Kernel, &Job<'_>) -> Kernel;
+
+const CPU: &[(&str, Pass)] = &[
+    ("remove_breaks", |kernel, _| remove_breaks(kernel)),
+    ("promote_locals", |kernel, _| {
+        remove_dead_code(&promote_locals(kernel))
+    }),
+    ("expand_maths", |kernel, _| expand_maths(kernel)),
+    ("expose_checks", |kernel, job| {
+        expose_checks(kernel, job.spec)
+    }),
+    ("fold", |kernel, _| remove_dead_code(&fold(kernel))),
+    ("split_at_barriers", |kernel, _| split_at_barriers(kernel)),
+    ("pack_bools", |kernel, _| pack_bools(kernel)),
+    ("simplify_items", |kernel, _| {
+        remove_dead_code(&simplify(kernel))
+    }),
+    ("widen", |kernel, job| widen(kernel, job.target, job.groups)),
+    ("simplify_vectors", |kernel, _| {
+        remove_dead_code(&simplify(kernel))
+    }),
+    ("legalise", |kernel, job| legalise(kernel, job.target)),
+    ("simplify_lanes", |kernel, _| {
+        remove_dead_code(&simplify(kernel))
+    }),
+];

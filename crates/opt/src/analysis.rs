@@ -1,0 +1,5 @@
+//! Analyses: each tells something about a kernel and leaves it alone.
+
+pub(crate) mod barriers;
+pub(crate) mod ranges;
+pub(crate) mod shapes;

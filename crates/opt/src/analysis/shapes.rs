@@ -1,0 +1,250 @@
+//! How each value differs between items.
+
+use cranelift_entity::SecondaryMap;
+use lanework_ir::{
+    AtomicOp, BinaryOp, CompareOp, Const, Inst, Kernel, Op, Query, Region, Scalar, Space, UnaryOp,
+    Value,
+};
+
+use crate::emit::Inspect;
+
+/// How a value differs between the items that compute it together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// It does not.
+    #[default]
+    Uniform,
+    /// It is `base + lane × stride`, wrapping, for a stride other than 0.
+    Strided(i64),
+    /// It is `base + lane × stride` in most vectors, and scalar code can tell which. So are a widened index
+    /// unless it wraps and a clamped one away from the edges, and with a stride of 0, `i / n` and `i < n`.
+    Likely(i64),
+    /// Nothing is known.
+    Varying,
+}
+
+/// The shape of each value. Those outside the analysed region are uniform.
+pub(crate) type Shapes = SecondaryMap<Value, Shape>;
+
+/// The largest stride that anything is concluded from; its span in any vector fits an `i32`.
+pub(crate) const MAX_STRIDE: u64 = 1 << 24;
+
+impl Shape {
+    pub(crate) fn is_uniform(self) -> bool {
+        self == Shape::Uniform
+    }
+
+    /// The certain or likely stride.
+    pub(crate) fn stride(self) -> Option<i64> {
+        match self {
+            Shape::Uniform => Some(0),
+            Shape::Strided(stride) | Shape::Likely(stride) => Some(stride),
+            Shape::Varying => None,
+        }
+    }
+
+    /// The shape of a value that is one of two, for all items alike. What is only likely is lost, since
+    /// its exact lanes are recomputed from its definition.
+    fn join(self, other: Shape) -> Shape {
+        if self == other && !matches!(self, Shape::Likely(_)) {
+            self
+        } else {
+            Shape::Varying
+        }
+    }
+}
+
+/// Shapes across a whole group: each is uniform or varying.
+pub(crate) fn across_group(kernel: &Kernel) -> Shapes {
+    analyse(kernel, kernel.body(), None)
+}
+
+/// Shapes across `lanes` neighbours along the last axis, for the body of an [`Op::Items`].
+pub(crate) fn across_lanes(kernel: &Kernel, items: Region, lanes: u16) -> Shapes {
+    match lanes {
+        1 => Shapes::new(),
+        _ => analyse(kernel, items, Some(lanes)),
+    }
+}
+
+fn analyse(kernel: &Kernel, region: Region, lanes: Option<u16>) -> Shapes {
+    let mut analysis = Analysis {
+        kernel,
+        lanes,
+        shapes: Shapes::new(),
+        entered: SecondaryMap::new(),
+    };
+    analysis.region(region);
+    analysis.shapes
+}
+
+struct Analysis<'k> {
+    kernel: &'k Kernel,
+    /// The lanes of a vector, or `None` for a whole group.
+    lanes: Option<u16>,
+    shapes: Shapes,
+    /// The loops that were analysed before. Their carried shapes only rise, which bounds the work.
+    entered: SecondaryMap<Inst, bool>,
+}
+
+impl Analysis<'_> {
+    fn region(&mut self, region: Region) {
+        let kernel = self.kernel;
+        for &inst in &kernel[region].insts {
+            match (kernel[inst].op, &kernel[inst].results[..]) {
+                (Op::If, _) => self.branch(inst),
+                (Op::Loop, _) => self.repeat(inst),
+                (_, &[result]) => {
+                    self.shapes[result] = self.value(inst, kernel.ty(result).scalar())
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn branch(&mut self, inst: Inst) {
+        let kernel = self.kernel;
+        let [then, otherwise] = kernel.arms(inst);
+        self.region(then);
+        self.region(otherwise);
+        self.merge(inst, &kernel[then].yields, &kernel[otherwise].yields);
+    }
+
+    fn repeat(&mut self, inst: Inst) {
+        let kernel = self.kernel;
+        let [head, body] = kernel.arms(inst);
+        let carried = &kernel[head].params;
+        if !std::mem::replace(&mut self.entered[inst], true) {
+            for (&param, &first) in carried.iter().zip(&kernel[inst].args) {
+                self.shapes[param] = self.shapes[first];
+            }
+        }
+        self.carry(carried, &kernel[inst].args);
+        loop {
+            self.region(head);
+            self.region(body);
+            if !self.carry(carried, &kernel[body].yields) {
+                break;
+            }
+        }
+        let exits = &kernel[head].yields[1..];
+        self.merge(inst, exits, exits);
+    }
+
+    /// Lets `values` flow into a loop's carried values, and tells whether any shape rose.
+    fn carry(&mut self, carried: &[Value], values: &[Value]) -> bool {
+        let mut rose = false;
+        for (&param, &value) in carried.iter().zip(values) {
+            let joined = self.shapes[param].join(self.shapes[value]);
+            rose |= std::mem::replace(&mut self.shapes[param], joined) != joined;
+        }
+        rose
+    }
+
+    /// Gives the results of an `if` or a loop their shapes. Items that part ways share nothing.
+    fn merge(&mut self, inst: Inst, left: &[Value], right: &[Value]) {
+        let together = self
+            .kernel
+            .condition(inst)
+            .is_some_and(|condition| self.shapes[condition].is_uniform());
+        for ((&result, &left), &right) in self.kernel[inst].results.iter().zip(left).zip(right) {
+            self.shapes[result] = if together {
+                self.shapes[left].join(self.shapes[right])
+            } else {
+                Shape::Varying
+            };
+        }
+    }
+
+    fn value(&self, inst: Inst, scalar: Scalar) -> Shape {
+        let kernel = self.kernel;
+        let data = &kernel[inst];
+        let uniform = data.args.iter().all(|&arg| self.shapes[arg].is_uniform());
+        let private = data
+            .op
+            .memory()
+            .is_some_and(|memory| kernel[memory].space == Space::Private);
+        match data.op {
+            Op::Query(Query::Global | Query::Local, axis) => match self.lanes {
+                None => Shape::Varying,
+                Some(_) if usize::from(axis) + 1 == kernel.rank() => Shape::Strided(1),
+                Some(_) => Shape::Uniform,
+            },
+            Op::Atomic(op, _) | Op::Update(op, _) if op != AtomicOp::Load => Shape::Varying,
+            _ if private => Shape::Varying,
+            _ if uniform => Shape::Uniform,
+            op if op.memory().is_some() || scalar.is_float() => Shape::Varying,
+            op => self
+                .linear(op, &data.args, scalar)
+                .unwrap_or(Shape::Varying),
+        }
+    }
+
+    /// The shape of integer or `bool` arithmetic on arguments that are not all uniform.
+    fn linear(&self, op: Op, args: &[Value], scalar: Scalar) -> Option<Shape> {
+        use BinaryOp::{Add, And, DivUnchecked, Max, Min, Mul, RemUnchecked, Shl, Shr, Sub};
+        let strides: Vec<i64> = args
+            .iter()
+            .map(|&arg| self.shapes[arg].stride())
+            .collect::<Option<_>>()?;
+        let certain = !args
+            .iter()
+            .any(|&arg| matches!(self.shapes[arg], Shape::Likely(_)));
+        let wrap = |stride: i64| (stride << (64 - scalar.bits())) >> (64 - scalar.bits());
+        let exactly = |stride| match wrap(stride) {
+            stride if !certain => Shape::Likely(stride),
+            0 => Shape::Uniform,
+            stride => Shape::Strided(stride),
+        };
+        let from = self.kernel.ty(args[0]).scalar();
+        let constant = args
+            .get(1)
+            .and_then(|&arg| self.kernel.constant(arg))
+            .map(Const::bits);
+        // How far the last lane is from the first, if a test on the first can show that no lane wraps.
+        let span = |stride: i64| {
+            let span = stride
+                .unsigned_abs()
+                .checked_mul(u64::from(self.lanes?) - 1)?;
+            (stride.unsigned_abs() <= MAX_STRIDE && span < 1 << (from.bits() - 1)).then_some(span)
+        };
+        // Whether whole vectors can lie between two multiples of a period.
+        let fits = |stride, period: Option<u64>| {
+            span(stride).is_some_and(|span| period.is_none_or(|period| span < period))
+        };
+        let shift = constant.map(|count| 1u64 << (count % u64::from(scalar.bits())));
+        Some(match (op, &strides[..]) {
+            (Op::Binary(DivUnchecked | RemUnchecked), _)
+                if scalar.is_signed() || !self.shapes[args[1]].is_uniform() =>
+            {
+                return None;
+            }
+            (_, strides) if strides.iter().all(|&stride| stride == 0) => Shape::Likely(0),
+            (Op::Binary(Add), &[x, y]) => exactly(x.wrapping_add(y)),
+            (Op::Binary(Sub), &[x, y]) => exactly(x.wrapping_sub(y)),
+            (Op::Binary(Mul), &[x, 0]) => exactly(x.wrapping_mul(constant? as i64)),
+            (Op::Binary(Shl), &[x, 0]) => exactly(x.wrapping_mul(shift? as i64)),
+            (Op::Unary(UnaryOp::Neg | UnaryOp::Not), &[x]) => exactly(x.wrapping_neg()),
+            (Op::Cast | Op::Bitcast, &[x]) if scalar.bits() <= from.bits() => exactly(x),
+            (Op::Select, &[0, x, y]) if x == y => exactly(x),
+            (Op::Select, &[0, x, 0] | &[0, 0, x]) => Shape::Likely(x),
+            (Op::Cast, &[x]) | (Op::Binary(Min | Max), &[x, 0] | &[0, x]) if fits(x, None) => {
+                Shape::Likely(x)
+            }
+            (Op::Compare(CompareOp::Lt), &[x, y]) if fits(x, None) && fits(y, None) => {
+                Shape::Likely(0)
+            }
+            (Op::Compare(CompareOp::Eq), &[x, 0] | &[0, x]) if fits(x, None) => Shape::Likely(0),
+            (Op::Binary(DivUnchecked), &[x, 0]) if fits(x, constant) => Shape::Likely(0),
+            (Op::Binary(RemUnchecked), &[x, 0]) if fits(x, constant) => Shape::Likely(x),
+            (Op::Binary(Shr), &[x, 0]) if fits(x, shift) => Shape::Likely(0),
+            (Op::Binary(And), &[x, 0]) => {
+                let period = constant?
+                    .checked_add(1)
+                    .filter(|period| period.is_power_of_two())?;
+                fits(x, Some(period)).then_some(Shape::Likely(x))?
+            }
+            _ => return None,
+        })
+    }
+}

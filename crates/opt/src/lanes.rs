@@ -1,0 +1,116 @@
+//! Building IR that works on vectors, and on lanes that are chosen at run time.
+
+use std::collections::HashMap;
+
+use lanework_ir::{
+    BinaryOp, Builder, CompareOp, MAX_LANES, Memory, Op, Scalar, Type, UnaryOp, Value, Values,
+};
+
+use crate::emit::Emit;
+
+/// Short ways to build vector instructions.
+pub(crate) trait EmitLanes {
+    fn splat(&mut self, x: Value, lanes: u16) -> Value;
+    fn extract(&mut self, vector: Value, lane: u16) -> Value;
+    fn any(&mut self, mask: Value) -> Value;
+    fn all(&mut self, mask: Value) -> Value;
+
+    /// The vector of 0, `stride`, twice `stride` and so on.
+    fn ramp(&mut self, ty: Type, stride: i64) -> Value;
+
+    /// A vector whose lanes the closure builds.
+    fn assemble(&mut self, ty: Type, lane: impl FnMut(&mut Self, u16) -> Value) -> Value;
+
+    /// The number of the lowest lane of a mask that has one, as a `u64`.
+    fn first_lane(&mut self, mask: Value) -> Value;
+
+    /// A loop over the lanes of a mask, from the lowest. The closure gets the lane's number as a `u64`.
+    fn for_each_lane(&mut self, mask: Value, body: impl FnOnce(&mut Self, Value));
+}
+
+impl EmitLanes for Builder {
+    fn splat(&mut self, x: Value, lanes: u16) -> Value {
+        self.value(Op::Splat, &[x], Type::new(self.ty(x).scalar(), lanes))
+    }
+
+    fn extract(&mut self, vector: Value, lane: u16) -> Value {
+        self.value(Op::Extract(lane), &[vector], self.ty(vector).scalar())
+    }
+
+    fn any(&mut self, mask: Value) -> Value {
+        self.value(Op::Any, &[mask], Scalar::Bool)
+    }
+
+    fn all(&mut self, mask: Value) -> Value {
+        self.value(Op::All, &[mask], Scalar::Bool)
+    }
+
+    fn ramp(&mut self, ty: Type, stride: i64) -> Value {
+        let iota = self.value(Op::Iota, &[], ty);
+        self.by(BinaryOp::Mul, iota, stride as u64)
+    }
+
+    fn assemble(&mut self, ty: Type, mut lane: impl FnMut(&mut Self, u16) -> Value) -> Value {
+        (0..ty.lanes()).fold(self.bits(ty, 0), |vector, number| {
+            let x = lane(self, number);
+            self.value(Op::Insert(number), &[vector, x], ty)
+        })
+    }
+
+    fn first_lane(&mut self, mask: Value) -> Value {
+        let bits = self.value(Op::MaskBits, &[mask], Scalar::U64);
+        self.unary(UnaryOp::TrailingZeros, bits)
+    }
+
+    fn for_each_lane(&mut self, mask: Value, body: impl FnOnce(&mut Self, Value)) {
+        let bits = self.value(Op::MaskBits, &[mask], Scalar::U64);
+        self.while_loop(
+            &[bits],
+            |b, left| b.versus(CompareOp::Ne, left[0], 0),
+            |b, left| {
+                let lane = b.unary(UnaryOp::TrailingZeros, left[0]);
+                body(b, lane);
+                let below = b.by(BinaryOp::Sub, left[0], 1);
+                Values::from_slice(&[b.and(left[0], below)])
+            },
+        );
+    }
+}
+
+/// Scratch for vectors whose lanes are chosen at run time. Each slot holds one vector of each type.
+#[derive(Default)]
+pub(crate) struct Spills(HashMap<(Scalar, usize), Memory>);
+
+/// A vector in scratch.
+#[derive(Clone, Copy)]
+pub(crate) struct Spilled {
+    memory: Memory,
+    ty: Type,
+}
+
+impl Spills {
+    /// Puts a vector of numbers into a slot, where it stays until the next of its type comes.
+    pub(crate) fn spill(&mut self, b: &mut Builder, slot: usize, vector: Value) -> Spilled {
+        let ty = b.ty(vector);
+        let declare = || b.shared("lanes", ty.scalar(), &[MAX_LANES.into()]);
+        let memory = *self.0.entry((ty.scalar(), slot)).or_insert_with(declare);
+        let start = b.constant(0u64);
+        b.statement(Op::Write(memory), &[start, vector]);
+        Spilled { memory, ty }
+    }
+}
+
+impl Spilled {
+    pub(crate) fn lane(self, b: &mut Builder, lane: Value) -> Value {
+        b.value(Op::Read(self.memory), &[lane], self.ty.scalar())
+    }
+
+    pub(crate) fn set_lane(self, b: &mut Builder, lane: Value, x: Value) {
+        b.statement(Op::Write(self.memory), &[lane, x]);
+    }
+
+    pub(crate) fn vector(self, b: &mut Builder) -> Value {
+        let start = b.constant(0u64);
+        b.value(Op::Read(self.memory), &[start], self.ty)
+    }
+}

@@ -1,0 +1,26 @@
+//! Why a kernel is not compiled.
+
+use lanework_ir::Location;
+
+/// Why a kernel is not compiled.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// Only some items of a group might reach a barrier.
+    #[error(
+        "only some items of a group may reach the barrier at {barrier}, because of the condition at \
+         {condition}\n  move the barrier out of that condition, or make the condition the same for the whole group"
+    )]
+    DivergentBarrier {
+        /// The barrier.
+        barrier: Location,
+        /// The condition that differs between items.
+        condition: Location,
+    },
+    /// The group shape has the wrong rank or an empty axis, or is not the one that the kernel fixes.
+    #[error("the kernel cannot run in groups of {group:?}")]
+    GroupShape {
+        /// The shape that was asked for.
+        group: Vec<u32>,
+    },
+}

@@ -1,0 +1,63 @@
+//! What a kernel is compiled for.
+
+use lanework_ir::{Memory, Op, Type};
+
+/// What a CPU code generator offers.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Target {
+    /// The width of a vector register.
+    pub vector_bits: u32,
+    /// The number of vector registers.
+    pub registers: u32,
+    /// Whether the code generator takes an operation on vectors. The others are done lane by lane.
+    pub native: fn(VectorOp) -> bool,
+}
+
+impl Target {
+    /// A target with `registers` vector registers of `vector_bits` each.
+    pub fn new(vector_bits: u32, registers: u32, native: fn(VectorOp) -> bool) -> Self {
+        Self {
+            vector_bits,
+            registers,
+            native,
+        }
+    }
+}
+
+/// An operation on vectors that a [`Target`] may lack: arithmetic, a comparison, a cast, a gather, a scatter,
+/// or a read or write *with a mask*. Every target has the rest, for vectors of any type and of 4 to 64
+/// lanes: constants, `Select`, `Bitcast`, `Splat`, `Iota`, `Extract`, `Insert`, `Any`, `All`, `MaskBits`,
+/// and reads and writes without a mask.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct VectorOp {
+    /// The operation.
+    pub op: Op,
+    /// The type of the first argument, or of the value that is read or written.
+    pub from: Type,
+    /// The type of the result, or of the value that is read or written.
+    pub to: Type,
+    /// Whether the last argument is a constant, as a shift's count often is.
+    pub by_constant: bool,
+}
+
+/// What a kernel is compiled for, besides its target.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Specialisation {
+    /// The group shape.
+    pub group: Vec<u32>,
+    /// The strided buffers whose last axis has a stride of 1.
+    pub unit_strides: Vec<Memory>,
+}
+
+impl Specialisation {
+    /// For groups of a shape, where the listed buffers have a stride of 1 along their last axis.
+    pub fn new(group: Vec<u32>, unit_strides: Vec<Memory>) -> Self {
+        Self {
+            group,
+            unit_strides,
+        }
+    }
+}
