@@ -1,1 +1,33 @@
-//! Lanework's Cranelift runtime.
+//! Lanework's Cranelift runtime: kernels become machine code with 128-bit vectors, in milliseconds and with
+//! no toolchain.
+//!
+//! ```
+//! let device = lanework_client::Device::new(lanework_cranelift::runtime()?);
+//! assert_eq!(device.upload(&[1.5_f32, 2.5])?.to_vec()?, [1.5, 2.5]);
+//! # Ok::<(), lanework_client::Error>(())
+//! ```
+
+mod backend;
+mod code;
+mod emit;
+#[cfg(test)]
+mod tests;
+
+use lanework_client::{Error, Result, Runtime};
+use lanework_host::Host;
+
+use backend::Cranelift;
+
+/// The runtime, which runs kernels on every core of this machine.
+///
+/// # Errors
+///
+/// [`Error::Unavailable`] on a CPU other than x86-64 and AArch64, and in a process that may not make memory
+/// executable.
+pub fn runtime() -> Result<impl Runtime> {
+    let backend = Cranelift::for_host().map_err(|reason| {
+        let remedy = "use the interpreter, with LANEWORK_DEVICE=check";
+        Error::unavailable(backend::NAME, reason, remedy)
+    })?;
+    Host::new(backend)
+}

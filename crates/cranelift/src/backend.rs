@@ -1,0 +1,86 @@
+//! Cranelift, set up for this machine.
+
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable, Flags};
+use lanework_host::{Abi, Backend, Code};
+use lanework_ir::{Builder, Kernel};
+use lanework_opt::{Lowered, Target};
+
+use crate::code::MachineCode;
+use crate::emit;
+
+/// The runtime's name.
+pub(crate) const NAME: &str = "cranelift";
+
+/// A compiler for one CPU.
+pub(crate) struct Cranelift {
+    isa: OwnedTargetIsa,
+}
+
+impl Cranelift {
+    /// The compiler for this machine, or the reason why there is none.
+    pub fn for_host() -> Result<Self, String> {
+        // Cranelift's other targets are big-endian or may lack vectors.
+        let known = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+        if !(known && cfg!(target_endian = "little") && cfg!(target_pointer_width = "64")) {
+            let arch = std::env::consts::ARCH;
+            return Err(format!("it needs x86-64 or AArch64, and this is {arch}"));
+        }
+        let backend = Self::new(cranelift_native::builder()?)?;
+        // A system that forbids generated code is found out now, while another device can still be chosen.
+        let empty = Builder::new("empty", 1).finish();
+        backend.load(&empty, &Abi::of(&empty))?;
+        Ok(backend)
+    }
+
+    /// The compiler for a CPU.
+    pub fn new(cpu: isa::Builder) -> Result<Self, String> {
+        let verify = cfg!(debug_assertions).to_string();
+        let mut flags = settings::builder();
+        for (name, value) in [
+            ("opt_level", "speed"),
+            ("enable_verifier", &verify),
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
+            ("unwind_info", "false"),
+        ] {
+            flags.set(name, value).expect("Cranelift has this setting");
+        }
+        let isa = cpu.finish(Flags::new(flags));
+        isa.map(|isa| Self { isa })
+            .map_err(|error| error.to_string())
+    }
+
+    /// Compiles a kernel at `Level::Run` into executable memory.
+    pub fn load(&self, kernel: &Kernel, abi: &Abi) -> Result<MachineCode, String> {
+        MachineCode::new(self.isa.clone(), emit::function(kernel, abi, &*self.isa)?)
+    }
+}
+
+// SAFETY: `emit` translates each operation to what the IR says it does and reads its arguments by the `Abi`.
+// The code keeps no state but its stack frame, and `MachineCode` owns the memory that it lies in.
+unsafe impl Backend for Cranelift {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn description(&self) -> String {
+        let (version, arch) = (cranelift_codegen::VERSION, self.isa.triple().architecture);
+        format!("Cranelift {version} on {arch}, 128-bit vectors")
+    }
+
+    fn target(&self) -> Target {
+        let registers = if cfg!(target_arch = "aarch64") {
+            32
+        } else {
+            16
+        };
+        Target::new(128, registers, |op| {
+            emit::is_native(op.op, op.from.scalar(), op.to.scalar())
+        })
+    }
+
+    fn compile(&self, kernel: &Lowered, abi: &Abi) -> Result<Box<dyn Code>, String> {
+        Ok(Box::new(self.load(kernel.kernel(), abi)?))
+    }
+}
