@@ -79,6 +79,8 @@ impl Llvm {
             ("LIBCLANG_PATH", self.libraries.clone().into()),
         ];
         if self.prefix.join("conda-meta").is_dir() {
+            // Conda's libclang does not know where its own headers are, so bindgen asks its clang.
+            settings.push(("CLANG_PATH", self.prefix.join("bin/clang-22").into()));
             // Conda's LLVM needs conda's shared libraries, which the loader does not know.
             for name in ["RUSTFLAGS", "RUSTDOCFLAGS"] {
                 let mut flags = env::var_os(name).unwrap_or_default();
