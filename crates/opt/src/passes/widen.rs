@@ -16,6 +16,7 @@
 //! Code runs under a mask of active lanes, **which is never empty**. So uniform work needs no mask: some
 //! item asked for it. Inactive lanes hold anything, and never reach memory or a division.
 
+mod agreement;
 mod atomics;
 mod checks;
 mod control;

@@ -3,7 +3,6 @@
 use lanework_ir::{Inst, Op, Region, Value, Values};
 
 use super::Widener;
-use crate::analysis::shapes::Shape;
 use crate::emit::{Emit, Inspect};
 use crate::lanes::EmitLanes;
 
@@ -81,22 +80,6 @@ impl Widener<'_> {
         let results = build(self);
         self.rule.versions -= 1;
         results
-    }
-
-    /// A scalar that holds only if an old condition is `wanted` in every lane.
-    pub(super) fn surely_all(&mut self, condition: Value, wanted: bool) -> Value {
-        let value = self.get(condition);
-        match self.shape(condition) {
-            Shape::Varying if wanted => self.b.all(value),
-            Shape::Varying => {
-                let some = self.b.any(value);
-                self.b.not(some)
-            }
-            _ => {
-                let first = if wanted { value } else { self.b.not(value) };
-                self.and_regular(first, condition)
-            }
-        }
     }
 
     /// The active lanes among those of `mask`.

@@ -147,7 +147,7 @@ impl Widener<'_> {
     }
 
     /// Whether the lanes of an old value that has its stride run from first to last without wrapping.
-    fn unwrapped(&mut self, old: Value) -> Value {
+    pub(super) fn unwrapped(&mut self, old: Value) -> Value {
         let (least, greatest) = self.old.ty(old).scalar().range();
         match i128::from(self.span(old)) {
             0 => self.b.constant(true),
