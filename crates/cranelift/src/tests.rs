@@ -3,6 +3,7 @@
 //! Each kernel runs with all of this CPU's features and with none, and is compiled for both architectures.
 
 mod case;
+mod maths;
 
 use lanework_ir::{
     AtomicOp, BinaryOp, CauseData, CompareOp, Const, Op, Scalar, Type, UnaryOp, Value, eval,
