@@ -16,26 +16,28 @@ use crate::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp};
 /// let args = [Const::from(200_u8), Const::from(100_u8)];
 /// assert_eq!(eval(Op::Binary(BinaryOp::Add), &args, Scalar::U8), Some(44_u8.into()));
 /// ```
-#[inline]
+// The interpreter knows the kind of operation at each call, so most of this folds away.
+#[inline(always)]
 pub fn eval(op: Op, args: &[Const], to: Scalar) -> Option<Const> {
-    let all_are = |scalar: Scalar| args.iter().all(|arg| arg.scalar() == scalar);
     let bits = match (op, args) {
-        (Op::Unary(op), &[x]) if all_are(to) && op.takes(to) => match to {
+        (Op::Unary(op), &[x]) if x.scalar() == to && op.takes(to) => match to {
             Scalar::F32 => single::unary(op, x.bits())?,
             Scalar::F64 => double::unary(op, x.bits())?,
             _ => int_unary(op, x)?,
         },
-        (Op::Binary(op), &[x, y]) if all_are(to) && op.takes(to) => match to {
-            Scalar::F32 => single::binary(op, x.bits(), y.bits())?,
-            Scalar::F64 => double::binary(op, x.bits(), y.bits())?,
-            _ => int_binary(op, x, y)?,
-        },
-        (Op::MulAdd, &[x, y, z]) if all_are(to) => match to {
+        (Op::Binary(op), &[x, y]) if x.scalar() == to && y.scalar() == to && op.takes(to) => {
+            match to {
+                Scalar::F32 => single::binary(op, x.bits(), y.bits())?,
+                Scalar::F64 => double::binary(op, x.bits(), y.bits())?,
+                _ => int_binary(op, x, y)?,
+            }
+        }
+        (Op::MulAdd, &[x, y, z]) if [x.scalar(), y.scalar(), z.scalar()] == [to; 3] => match to {
             Scalar::F32 => single::mul_add(x.bits(), y.bits(), z.bits()),
             Scalar::F64 => double::mul_add(x.bits(), y.bits(), z.bits()),
             _ => return None,
         },
-        (Op::Compare(op), &[x, y]) if all_are(x.scalar()) && to == Scalar::Bool => {
+        (Op::Compare(op), &[x, y]) if x.scalar() == y.scalar() && to == Scalar::Bool => {
             compare(op, x, y).into()
         }
         (Op::Select, &[condition, x, y])
@@ -52,7 +54,7 @@ pub fn eval(op: Op, args: &[Const], to: Scalar) -> Option<Const> {
 
 impl UnaryOp {
     /// Whether the operation is defined on a type.
-    #[inline]
+    #[inline(always)]
     pub const fn takes(self, scalar: Scalar) -> bool {
         match self {
             Self::Neg => scalar.is_int() || scalar.is_float(),
@@ -73,7 +75,7 @@ impl UnaryOp {
 
 impl BinaryOp {
     /// Whether the operation is defined on a type.
-    #[inline]
+    #[inline(always)]
     pub const fn takes(self, scalar: Scalar) -> bool {
         match self {
             Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Rem | Self::Min | Self::Max => {
@@ -87,19 +89,19 @@ impl BinaryOp {
 
 impl Scalar {
     /// Whether [`Op::Cast`] goes from this type to another.
-    #[inline]
+    #[inline(always)]
     pub const fn casts_to(self, to: Scalar) -> bool {
         to.is_int() || (to.is_float() && !matches!(self, Scalar::Bool))
     }
 
     /// Whether [`Op::Bitcast`] goes from this type to another.
-    #[inline]
+    #[inline(always)]
     pub const fn bitcasts_to(self, to: Scalar) -> bool {
         self.bits() == to.bits()
     }
 }
 
-#[inline]
+#[inline(always)]
 fn int_unary(op: UnaryOp, x: Const) -> Option<u64> {
     let (bits, width) = (x.bits(), x.scalar().bits());
     Some(match op {
@@ -113,11 +115,11 @@ fn int_unary(op: UnaryOp, x: Const) -> Option<u64> {
     })
 }
 
-#[inline]
+#[inline(always)]
 fn int_binary(op: BinaryOp, x: Const, y: Const) -> Option<u64> {
     use BinaryOp::*;
     let (scalar, a, b) = (x.scalar(), x.bits(), y.bits());
-    let count = || b as u32 & (scalar.bits() - 1);
+    let count = b as u32 & (scalar.bits() - 1);
     Some(match op {
         Add => a.wrapping_add(b),
         Sub => a.wrapping_sub(b),
@@ -134,14 +136,14 @@ fn int_binary(op: BinaryOp, x: Const, y: Const) -> Option<u64> {
         And => a & b,
         Or => a | b,
         Xor => a ^ b,
-        Shl => a << count(),
-        Shr => (x.to_int() >> count()) as u64,
+        Shl => a << count,
+        Shr => (x.to_int() >> count) as u64,
         Min => x.to_int().min(y.to_int()) as u64,
         Max => x.to_int().max(y.to_int()) as u64,
     })
 }
 
-#[inline]
+#[inline(always)]
 fn compare(op: CompareOp, x: Const, y: Const) -> bool {
     let order = match x.scalar() {
         Scalar::F32 => single::float(x.bits()).partial_cmp(&single::float(y.bits())),
@@ -158,7 +160,7 @@ fn compare(op: CompareOp, x: Const, y: Const) -> bool {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn cast(x: Const, to: Scalar) -> u64 {
     macro_rules! convert {
         ($value:expr) => {
@@ -190,12 +192,12 @@ macro_rules! floats {
         mod $module {
             use crate::{BinaryOp, UnaryOp};
 
-            #[inline]
+            #[inline(always)]
             pub(super) fn float(bits: u64) -> $float {
                 $float::from_bits(bits as _)
             }
 
-            #[inline]
+            #[inline(always)]
             pub(super) fn unary(op: UnaryOp, x: u64) -> Option<u64> {
                 let x = float(x);
                 let result = match op {
@@ -211,7 +213,7 @@ macro_rules! floats {
                 Some(result.to_bits().into())
             }
 
-            #[inline]
+            #[inline(always)]
             pub(super) fn binary(op: BinaryOp, x: u64, y: u64) -> Option<u64> {
                 let (x, y) = (float(x), float(y));
                 let result = match op {
@@ -230,7 +232,7 @@ macro_rules! floats {
                 Some(result.to_bits().into())
             }
 
-            #[inline]
+            #[inline(always)]
             pub(super) fn mul_add(x: u64, y: u64, z: u64) -> u64 {
                 float(x).mul_add(float(y), float(z)).to_bits().into()
             }

@@ -54,11 +54,13 @@ impl Scalar {
     }
 
     /// The bytes that an element takes in memory, which is also its alignment.
+    #[inline]
     pub const fn bytes(self) -> usize {
         self.bits().div_ceil(8) as usize
     }
 
     /// The bits of a value: 1 for `bool`.
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -70,26 +72,31 @@ impl Scalar {
     }
 
     /// Whether this is a floating-point type.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// Whether this is a signed integer.
+    #[inline]
     pub const fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
     /// Whether this is an unsigned integer.
+    #[inline]
     pub const fn is_unsigned(self) -> bool {
         matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }
 
     /// Whether this is an integer; `bool` is not one.
+    #[inline]
     pub const fn is_int(self) -> bool {
         self.is_signed() || self.is_unsigned()
     }
 
     /// The least and the greatest value of an integer type or of `bool`.
+    #[inline]
     pub const fn range(self) -> (i128, i128) {
         if self.is_signed() {
             (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1)
@@ -119,6 +126,7 @@ impl Type {
     }
 
     /// The type of each lane.
+    #[inline]
     pub const fn scalar(self) -> Scalar {
         self.scalar
     }
@@ -163,6 +171,7 @@ pub struct Const {
 
 impl Const {
     /// The value with the low bits of `bits`.
+    #[inline]
     pub const fn from_bits(scalar: Scalar, bits: u64) -> Self {
         Self {
             scalar,
@@ -171,21 +180,25 @@ impl Const {
     }
 
     /// Zero, or `false`.
+    #[inline]
     pub const fn zero(scalar: Scalar) -> Self {
         Self::from_bits(scalar, 0)
     }
 
     /// The value's type.
+    #[inline]
     pub const fn scalar(self) -> Scalar {
         self.scalar
     }
 
     /// The value's bits, extended with zeros.
+    #[inline]
     pub const fn bits(self) -> u64 {
         self.bits
     }
 
     /// The number that an integer or a `bool` stands for.
+    #[inline(always)]
     pub const fn to_int(self) -> i128 {
         let spare = 64 - self.scalar.bits();
         if self.scalar.is_signed() {

@@ -45,6 +45,7 @@ pub fn verify(kernel: Kernel) -> Result<Verified, VerifyError> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
     check(&kernel, Rules::Source)?;
     Ok(Verified {
+        cooperates: kernel.cooperates(),
         kernel: Arc::new(kernel),
         id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
     })
@@ -61,12 +62,18 @@ pub fn verify_any(kernel: &Kernel) -> Result<(), VerifyError> {
 pub struct Verified {
     kernel: Arc<Kernel>,
     id: u64,
+    cooperates: bool,
 }
 
 impl Verified {
     /// A number that only this kernel and its clones have in this process, to key a cache on.
     pub fn id(&self) -> u64 {
         self.id
+    }
+
+    /// [`Kernel::cooperates`], worked out once.
+    pub fn cooperates(&self) -> bool {
+        self.cooperates
     }
 }
 

@@ -1,0 +1,470 @@
+//! Turns a kernel into a [`Program`]. Control flow becomes jumps and a vector becomes a register for each lane;
+//! nothing is optimised, so that the interpreter shares no reasoning with the optimizer.
+
+use std::collections::HashMap;
+
+use lanework_ir::{
+    BinaryOp, Inst, InstData, Kernel, Label, Level, Local, Op, Query, Region, Scalar, Space, Value,
+};
+
+use crate::program::{self, Place, Program, RUN_LENGTH, Reg, Step};
+
+/// Flattens a kernel that passes `verify_any`, with its maths functions expanded. The error is an instruction
+/// that needs an item, but stands where a group runs as one.
+pub(crate) fn flatten(kernel: &Kernel) -> Result<Program, Inst> {
+    let first_local = RUN_LENGTH as usize + 1;
+    let locals = first_local..first_local + kernel.locals().len();
+    let mut flattener = Flattener {
+        kernel,
+        program: Program {
+            registers: vec![0; locals.end],
+            locals,
+            ..Program::default()
+        },
+        lanes: vec![Vec::new(); kernel.value_count()],
+        constants: HashMap::new(),
+        blocks: Vec::new(),
+        in_item: kernel.level() != Level::Group,
+    };
+    flattener.region(kernel.body())?;
+    flattener.program.steps.push(Step::End);
+    Ok(flattener.program)
+}
+
+struct Flattener<'a> {
+    kernel: &'a Kernel,
+    program: Program,
+    /// The registers of each value. Values that only rearrange others share their registers.
+    lanes: Vec<Vec<Reg>>,
+    constants: HashMap<u64, Reg>,
+    /// The blocks around, each with the jumps that leave it.
+    blocks: Vec<(Label, Vec<usize>)>,
+    in_item: bool,
+}
+
+/// The target of a jump until [`Flattener::land`] sets it.
+const LATER: usize = usize::MAX;
+
+impl Flattener<'_> {
+    fn region(&mut self, region: Region) -> Result<(), Inst> {
+        for &inst in &self.kernel[region].insts {
+            let data = &self.kernel[inst];
+            if !self.in_item && self.needs_item(data.op) {
+                return Err(inst);
+            }
+            if !data.regions.is_empty() {
+                self.nested(inst, data)?;
+            } else if let Some(lanes) = self.simple(inst, data)
+                && let Some(&result) = data.results.first()
+            {
+                self.lanes[result.as_u32() as usize] = lanes;
+            }
+        }
+        Ok(())
+    }
+
+    fn needs_item(&self, op: Op) -> bool {
+        matches!(
+            op,
+            Op::Query(Query::Global | Query::Local, _) | Op::Get(_) | Op::Set(_)
+        ) || op
+            .memory()
+            .is_some_and(|memory| self.kernel[memory].space == Space::Private)
+    }
+
+    fn nested(&mut self, inst: Inst, data: &InstData) -> Result<(), Inst> {
+        let kernel = self.kernel;
+        let results = self.allot(&data.results);
+        match (data.op, &data.regions[..]) {
+            (Op::If, &[then, otherwise]) => {
+                let condition = self.lanes(data.args[0])[0];
+                let skip = self.push(
+                    inst,
+                    Step::JumpUnless {
+                        condition,
+                        target: LATER,
+                    },
+                );
+                self.region(then)?;
+                self.assign(inst, &results, &kernel[then].yields);
+                let is_empty = kernel[otherwise].insts.is_empty() && results.is_empty();
+                let done = (!is_empty).then(|| self.push(inst, Step::Jump { target: LATER }));
+                self.land([skip]);
+                self.region(otherwise)?;
+                self.assign(inst, &results, &kernel[otherwise].yields);
+                self.land(done);
+            }
+            (Op::Loop, &[head, body]) => {
+                let carried = self.allot(&kernel[head].params);
+                self.assign(inst, &carried, &data.args);
+                let start = self.program.steps.len();
+                self.region(head)?;
+                // A head that ends in a break may yield nothing, and the rest is then never reached.
+                if let Some((&condition, finals)) = kernel[head].yields.split_first() {
+                    let condition = self.lanes(condition)[0];
+                    let exit = self.push(
+                        inst,
+                        Step::JumpUnless {
+                            condition,
+                            target: LATER,
+                        },
+                    );
+                    self.region(body)?;
+                    self.assign(inst, &carried, &kernel[body].yields);
+                    self.push(inst, Step::Jump { target: start });
+                    self.land([exit]);
+                    self.assign(inst, &results, finals);
+                }
+            }
+            (Op::Block(label), &[region]) => {
+                self.blocks.push((label, Vec::new()));
+                self.region(region)?;
+                let (_, breaks) = self.blocks.pop().expect("the block is open");
+                self.land(breaks);
+            }
+            (Op::Items, &[region]) => {
+                let start = self.push(inst, Step::Items { target: LATER });
+                self.in_item = true;
+                self.region(region)?;
+                self.in_item = false;
+                self.push(inst, Step::End);
+                self.land([start]);
+            }
+            (op, _) => unreachable!("the verifier gives `{}` no such regions", op.name()),
+        }
+        Ok(())
+    }
+
+    /// Adds the steps of an instruction without regions, and gives the registers of its result.
+    fn simple(&mut self, inst: Inst, data: &InstData) -> Option<Vec<Reg>> {
+        let args: Vec<Vec<Reg>> = data
+            .args
+            .iter()
+            .map(|&arg| self.lanes(arg).to_vec())
+            .collect();
+        let scalars: Vec<Reg> = args.iter().map(|lanes| lanes[0]).collect();
+        let count = data
+            .results
+            .first()
+            .map_or(0, |&result| self.kernel.ty(result).lanes().into());
+        let step = match data.op {
+            Op::Const(value) => return Some(vec![self.constant(value.bits()); count]),
+            Op::Iota => return Some((0..count).map(|lane| self.constant(lane as u64)).collect()),
+            Op::Query(query, axis) => return Some(vec![program::query(query, axis.into()) as Reg]),
+            Op::RunLength => return Some(vec![RUN_LENGTH]),
+            Op::Param(_) | Op::Dim(..) | Op::Stride(..) => {
+                let to = self.register(0);
+                self.program.inputs.push((to, data.op));
+                return Some(vec![to]);
+            }
+            Op::Bitcast => return Some(args[0].clone()),
+            Op::Splat => return Some(vec![scalars[0]; count]),
+            Op::Extract(lane) => return Some(vec![args[0][usize::from(lane)]]),
+            Op::Insert(lane) => {
+                let mut lanes = args[0].clone();
+                lanes[usize::from(lane)] = scalars[1];
+                return Some(lanes);
+            }
+            Op::Any => {
+                return Some(vec![self.reduce(
+                    inst,
+                    BinaryOp::Or,
+                    Scalar::Bool,
+                    &args[0],
+                )]);
+            }
+            Op::All => {
+                return Some(vec![self.reduce(
+                    inst,
+                    BinaryOp::And,
+                    Scalar::Bool,
+                    &args[0],
+                )]);
+            }
+            Op::MaskBits => return Some(vec![self.mask_bits(inst, &args[0])]),
+            Op::Set(local) => Step::Copy {
+                to: local_register(local),
+                x: scalars[0],
+            },
+            Op::CheckIndex(cause) => Step::CheckIndex {
+                cause,
+                index: scalars[0],
+                length: scalars[1],
+            },
+            Op::Assert(cause) => Step::Assert {
+                cause,
+                condition: scalars[0],
+            },
+            Op::Fault(cause) => Step::Fault {
+                cause,
+                args: scalars.into(),
+            },
+            Op::Barrier => {
+                self.program.has_barriers = true;
+                Step::Barrier
+            }
+            Op::Break(label) => {
+                let block = self.blocks.iter_mut().rfind(|block| block.0 == label);
+                block
+                    .expect("a break is inside its block")
+                    .1
+                    .push(self.program.steps.len());
+                Step::Jump { target: LATER }
+            }
+            _ => return Some(self.lane_by_lane(inst, data, &args)),
+        };
+        self.push(inst, step);
+        None
+    }
+
+    /// Adds a step for each lane, from the lowest up.
+    fn lane_by_lane(&mut self, inst: Inst, data: &InstData, args: &[Vec<Reg>]) -> Vec<Reg> {
+        let kernel = self.kernel;
+        let results = self.allot(&data.results);
+        let types = || {
+            data.args
+                .iter()
+                .chain(&data.results)
+                .map(|&value| kernel.ty(value))
+        };
+        let (ty, zero, yes) = (
+            types().next().map(|ty| ty.scalar()),
+            self.constant(0),
+            self.constant(1),
+        );
+        let ty = ty.expect("the operation takes or gives a value");
+        for lane in 0..types().map(|ty| usize::from(ty.lanes())).max().unwrap_or(1) {
+            // A scalar among vectors is an offset, which stands for every lane.
+            let args: Vec<Reg> = args.iter().map(|lanes| lanes[lane % lanes.len()]).collect();
+            let arg = |place: usize, absent: Reg| args.get(place).copied().unwrap_or(absent);
+            let (x, y, z) = (arg(0, zero), arg(1, zero), arg(2, zero));
+            let to = results.get(lane).copied().unwrap_or(zero);
+            let step = match data.op {
+                Op::Get(local) => Step::Copy {
+                    to,
+                    x: local_register(local),
+                },
+                Op::Unary(op) => Step::Unary { op, ty, to, x },
+                Op::Binary(op) => Step::Binary { op, ty, to, x, y },
+                Op::MulAdd => Step::MulAdd { ty, to, x, y, z },
+                Op::Compare(op) => Step::Compare { op, ty, to, x, y },
+                Op::Select => Step::Select {
+                    to,
+                    condition: x,
+                    x: y,
+                    y: z,
+                },
+                Op::Cast => Step::Cast {
+                    from: ty,
+                    ty: kernel.ty(data.results[0]).scalar(),
+                    to,
+                    x,
+                },
+                Op::Load(memory) => Step::Load {
+                    memory,
+                    place: Place::Indices(args.into()),
+                    to,
+                },
+                Op::Store(memory) | Op::Atomic(_, memory) => {
+                    let rank = kernel[memory].rank;
+                    let (place, x, y) = (
+                        Place::Indices(args[..rank].into()),
+                        arg(rank, zero),
+                        arg(rank + 1, zero),
+                    );
+                    match data.op {
+                        Op::Atomic(op, _) => Step::Atomic {
+                            op,
+                            memory,
+                            place,
+                            to,
+                            x,
+                            y,
+                        },
+                        _ => Step::Store { memory, place, x },
+                    }
+                }
+                Op::Update(op, memory) => {
+                    let place = Place::Offset {
+                        base: x,
+                        lane: zero,
+                        mask: yes,
+                    };
+                    Step::Atomic {
+                        op,
+                        memory,
+                        place,
+                        to,
+                        x: y,
+                        y: z,
+                    }
+                }
+                Op::Read(memory) => {
+                    let place = Place::Offset {
+                        base: x,
+                        lane: self.constant(lane as u64),
+                        mask: arg(1, yes),
+                    };
+                    Step::Load { memory, place, to }
+                }
+                Op::Write(memory) => {
+                    let place = Place::Offset {
+                        base: x,
+                        lane: self.constant(lane as u64),
+                        mask: arg(2, yes),
+                    };
+                    Step::Store {
+                        memory,
+                        place,
+                        x: y,
+                    }
+                }
+                Op::Gather(memory) => {
+                    let place = Place::Offset {
+                        base: x,
+                        lane: self.widen(inst, data.args[1], y),
+                        mask: z,
+                    };
+                    Step::Load { memory, place, to }
+                }
+                Op::Scatter(memory) => {
+                    let place = Place::Offset {
+                        base: x,
+                        lane: self.widen(inst, data.args[1], y),
+                        mask: args[3],
+                    };
+                    Step::Store {
+                        memory,
+                        place,
+                        x: z,
+                    }
+                }
+                op => unreachable!(
+                    "the interpreter knows every operation, but not `{}`",
+                    op.name()
+                ),
+            };
+            self.push(inst, step);
+        }
+        results
+    }
+
+    /// One lane of some offsets as a `u64`.
+    fn widen(&mut self, inst: Inst, offsets: Value, x: Reg) -> Reg {
+        let (from, to) = (self.kernel.ty(offsets).scalar(), self.register(0));
+        self.push(
+            inst,
+            Step::Cast {
+                from,
+                ty: Scalar::U64,
+                to,
+                x,
+            },
+        );
+        to
+    }
+
+    fn reduce(&mut self, inst: Inst, op: BinaryOp, ty: Scalar, lanes: &[Reg]) -> Reg {
+        let to = self.register(0);
+        lanes[1..].iter().fold(lanes[0], |x, &y| {
+            self.push(inst, Step::Binary { op, ty, to, x, y });
+            to
+        })
+    }
+
+    fn mask_bits(&mut self, inst: Inst, mask: &[Reg]) -> Reg {
+        let mut bits = Vec::new();
+        for (lane, &condition) in mask.iter().enumerate() {
+            let (to, x, y) = (self.register(0), self.constant(1 << lane), self.constant(0));
+            self.push(
+                inst,
+                Step::Select {
+                    to,
+                    condition,
+                    x,
+                    y,
+                },
+            );
+            bits.push(to);
+        }
+        self.reduce(inst, BinaryOp::Or, Scalar::U64, &bits)
+    }
+
+    /// Copies values into registers as if all at once, since a loop may swap what it carries.
+    fn assign(&mut self, inst: Inst, targets: &[Reg], values: &[Value]) {
+        let mut sources: Vec<Reg> = values
+            .iter()
+            .flat_map(|&value| self.lanes(value))
+            .copied()
+            .collect();
+        for (place, source) in sources.iter_mut().enumerate() {
+            if targets[..place].binary_search(source).is_ok() {
+                let to = self.register(0);
+                self.push(
+                    inst,
+                    Step::Copy {
+                        to,
+                        x: std::mem::replace(source, to),
+                    },
+                );
+            }
+        }
+        for (&to, x) in targets.iter().zip(sources) {
+            self.push(inst, Step::Copy { to, x });
+        }
+    }
+
+    /// Gives values registers of their own, and returns them all, in rising order.
+    fn allot(&mut self, values: &[Value]) -> Vec<Reg> {
+        let mut all = Vec::new();
+        for &value in values {
+            let lanes: Vec<Reg> = (0..self.kernel.ty(value).lanes())
+                .map(|_| self.register(0))
+                .collect();
+            all.extend(&lanes);
+            self.lanes[value.as_u32() as usize] = lanes;
+        }
+        all
+    }
+
+    fn lanes(&self, value: Value) -> &[Reg] {
+        &self.lanes[value.as_u32() as usize]
+    }
+
+    fn constant(&mut self, bits: u64) -> Reg {
+        if let Some(&known) = self.constants.get(&bits) {
+            return known;
+        }
+        let new = self.register(bits);
+        self.constants.insert(bits, new);
+        new
+    }
+
+    fn register(&mut self, bits: u64) -> Reg {
+        self.program.registers.push(bits);
+        (self.program.registers.len() - 1) as Reg
+    }
+
+    fn push(&mut self, inst: Inst, step: Step) -> usize {
+        self.program.steps.push(step);
+        self.program.origins.push(inst);
+        self.program.steps.len() - 1
+    }
+
+    /// Points some jumps at the next step.
+    fn land(&mut self, jumps: impl IntoIterator<Item = usize>) {
+        let here = self.program.steps.len();
+        for jump in jumps {
+            match &mut self.program.steps[jump] {
+                Step::Jump { target }
+                | Step::JumpUnless { target, .. }
+                | Step::Items { target } => *target = here,
+                step => unreachable!("{step:?} is no jump"),
+            }
+        }
+    }
+}
+
+fn local_register(local: Local) -> Reg {
+    RUN_LENGTH + 1 + local.as_u32()
+}

@@ -1,0 +1,134 @@
+//! A kernel as a flat list of scalar steps over registers, so that an item's whole state is a place in the list,
+//! its registers and its private memory.
+
+use std::ops::Range;
+
+use lanework_ir::{AtomicOp, BinaryOp, Cause, CompareOp, Inst, Memory, Op, Query, Scalar, UnaryOp};
+
+/// The index of a register, which holds the bits of one lane.
+pub(crate) type Reg = u32;
+
+/// The registers that hold the answers to queries come first, then the length of a run, then the locals.
+pub(crate) const RUN_LENGTH: Reg = (Query::ALL.len() * lanework_ir::MAX_RANK) as Reg;
+
+/// The register that holds the answer to a query.
+pub(crate) fn query(query: Query, axis: usize) -> usize {
+    query as usize * lanework_ir::MAX_RANK + axis
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Program {
+    pub(crate) steps: Vec<Step>,
+    /// The instruction that each step but `End` comes from.
+    pub(crate) origins: Vec<Inst>,
+    /// What the registers hold at first. Those of constants never change.
+    pub(crate) registers: Vec<u64>,
+    /// The registers that a launch fills in, each with the value of a `Param`, `Dim` or `Stride`.
+    pub(crate) inputs: Vec<(Reg, Op)>,
+    /// The registers of the locals.
+    pub(crate) locals: Range<usize>,
+    pub(crate) has_barriers: bool,
+}
+
+/// Each `to` is the register of the result, and each `target` the index of a step.
+#[derive(Debug)]
+#[repr(u8)]
+pub(crate) enum Step {
+    Copy {
+        to: Reg,
+        x: Reg,
+    },
+    Unary {
+        op: UnaryOp,
+        ty: Scalar,
+        to: Reg,
+        x: Reg,
+    },
+    Binary {
+        op: BinaryOp,
+        ty: Scalar,
+        to: Reg,
+        x: Reg,
+        y: Reg,
+    },
+    MulAdd {
+        ty: Scalar,
+        to: Reg,
+        x: Reg,
+        y: Reg,
+        z: Reg,
+    },
+    Compare {
+        op: CompareOp,
+        ty: Scalar,
+        to: Reg,
+        x: Reg,
+        y: Reg,
+    },
+    Select {
+        to: Reg,
+        condition: Reg,
+        x: Reg,
+        y: Reg,
+    },
+    Cast {
+        from: Scalar,
+        ty: Scalar,
+        to: Reg,
+        x: Reg,
+    },
+    Load {
+        memory: Memory,
+        place: Place,
+        to: Reg,
+    },
+    Store {
+        memory: Memory,
+        place: Place,
+        x: Reg,
+    },
+    /// Operands that the operation lacks are any register.
+    Atomic {
+        op: AtomicOp,
+        memory: Memory,
+        place: Place,
+        to: Reg,
+        x: Reg,
+        y: Reg,
+    },
+    CheckIndex {
+        cause: Cause,
+        index: Reg,
+        length: Reg,
+    },
+    Assert {
+        cause: Cause,
+        condition: Reg,
+    },
+    Fault {
+        cause: Cause,
+        args: Box<[Reg]>,
+    },
+    Jump {
+        target: usize,
+    },
+    JumpUnless {
+        condition: Reg,
+        target: usize,
+    },
+    Barrier,
+    /// Each item runs from the next step to an `End`, and the group then goes on at `target`.
+    Items {
+        target: usize,
+    },
+    End,
+}
+
+/// Which element of a memory a step touches.
+#[derive(Debug)]
+pub(crate) enum Place {
+    /// The one with an index along each axis, or a fault.
+    Indices(Box<[Reg]>),
+    /// The one `base + lane` from the first, unchecked, or none unless `mask` holds.
+    Offset { base: Reg, lane: Reg, mask: Reg },
+}
