@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use lanework_ir::{MAX_EXTENT, Scalar};
+use lanework_ir::{MAX_EXTENT, Scalar, VerifyError};
 
 use crate::Fault;
 
@@ -240,6 +240,10 @@ pub enum Error {
     )]
     #[non_exhaustive]
     OutOfMemory { bytes: u64 },
+
+    /// A kernel breaks a rule of the IR.
+    #[error(transparent)]
+    Invalid(#[from] VerifyError),
 
     /// A kernel does something that Lanework does not allow.
     #[error("kernel `{kernel}` is refused: {reason}")]

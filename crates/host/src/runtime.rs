@@ -114,7 +114,7 @@ impl Key {
 
 fn compile(backend: &dyn Backend, kernel: &Verified, key: &Key) -> Result<Program> {
     let specialisation = Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
-    let lowered = lower_pending(kernel, &specialisation, &backend.target())
+    let lowered = lanework_opt::lower(kernel, &specialisation, &backend.target())
         .map_err(|refusal| Error::refused(kernel.name(), refusal))?;
     Program::compile(backend, kernel, lowered)
 }
@@ -132,12 +132,4 @@ fn on_large_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> T {
             Err(_) => work(),
         }
     })
-}
-
-fn lower_pending(
-    _: &Verified,
-    _: &Specialisation,
-    _: &lanework_opt::Target,
-) -> Result<lanework_opt::Lowered, &'static str> {
-    Err("lanework_opt::lower is not hooked in yet (crates/host/src/runtime.rs)")
 }

@@ -6,12 +6,41 @@
 //!
 //! Work takes effect in the order of the calls. A runtime may do it within the call and return a finished
 //! [`Status`], or queue it and return [`Status::queued`].
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use lanework_client::runtime::{Dispatch, HostMemory, Runtime, Status, Storage};
+//! use lanework_client::{Device, DeviceInfo, Error, Result};
+//!
+//! struct MemoryOnly;
+//!
+//! // SAFETY: it runs no kernel.
+//! unsafe impl Runtime for MemoryOnly {
+//!     fn info(&self) -> DeviceInfo {
+//!         DeviceInfo::new("memory", "holds buffers")
+//!     }
+//!
+//!     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
+//!         Ok(Arc::new(HostMemory::zeroed(bytes)?))
+//!     }
+//!
+//!     fn launch(&self, dispatch: &Dispatch<'_>) -> Result<Status> {
+//!         Err(Error::refused(dispatch.kernel().name(), "this device only holds buffers"))
+//!     }
+//! }
+//!
+//! let matrix = Device::new(MemoryOnly).upload_shaped([2, 2], &[1, 2, 3, 4])?;
+//! assert_eq!(matrix.permute([1, 0])?.to_vec()?, [1, 3, 2, 4]);
+//! # Ok::<(), Error>(())
+//! ```
 
 mod host_memory;
 mod machine;
 mod status;
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -93,7 +122,11 @@ pub unsafe trait Storage: Any + Send + Sync {
     ///
     /// As for [`Storage::write`].
     unsafe fn fill(&self, range: Range<usize>, element: &[u8]) -> Result<()> {
-        let block = element.repeat((range.len() / element.len()).clamp(1, 2048));
+        // A strided view is filled one element at a time, which should not allocate.
+        let block: Cow<'_, [u8]> = match range.len() / element.len() {
+            0 | 1 => element.into(),
+            count => element.repeat(count.min(2048)).into(),
+        };
         for offset in range.clone().step_by(block.len()) {
             // SAFETY: this is a part of the range, which the caller vouches for.
             unsafe { self.write(offset, &block[..block.len().min(range.end - offset)]) }?;
