@@ -63,6 +63,7 @@ impl Builder {
             insts: PrimaryMap::new(),
             regions,
             body,
+            left_open: false,
         };
         let spans = HashMap::from([(Location::default(), span)]);
         Self {
@@ -108,8 +109,9 @@ impl Builder {
         &self.kernel
     }
 
-    /// The finished kernel.
-    pub fn finish(self) -> Kernel {
+    /// The finished kernel. The verifier refuses it if a region is still open.
+    pub fn finish(mut self) -> Kernel {
+        self.kernel.left_open = self.open.len() > 1;
         self.kernel
     }
 

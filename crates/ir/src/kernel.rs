@@ -27,6 +27,8 @@ pub struct Kernel {
     pub(crate) insts: PrimaryMap<Inst, InstData>,
     pub(crate) regions: PrimaryMap<Region, RegionData>,
     pub(crate) body: Region,
+    /// Whether it was finished with a region open, which has swallowed the instructions meant for the body.
+    pub(crate) left_open: bool,
 }
 
 impl Kernel {

@@ -48,6 +48,11 @@ struct Open {
 impl Walk<'_> {
     fn run(&mut self) -> Result<(), Broken> {
         let kernel = self.kernel;
+        require!(
+            !kernel.left_open,
+            Structure,
+            "a region was opened and never closed"
+        );
         self.enter(kernel.body, None, 0)?;
         while let Some(open) = self.open.last_mut() {
             let insts = &kernel[open.region].insts;

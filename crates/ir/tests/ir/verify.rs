@@ -297,6 +297,14 @@ fn regions_and_labels_have_one_owner() {
 }
 
 #[test]
+fn a_region_left_open_is_refused() {
+    let mut b = Builder::new("k", 1);
+    b.open(&[]);
+    b.statement(Op::Barrier, &[]);
+    assert_eq!(refusal(b.finish()), Some(Structure));
+}
+
+#[test]
 fn depth_is_limited_and_never_overflows_the_stack() {
     let nested = |depth| {
         kernel(
