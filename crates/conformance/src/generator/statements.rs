@@ -1,0 +1,326 @@
+//! Random statements. Every loop ends, and every barrier is reached by the whole group.
+
+use lanework_ir::{
+    AtomicOp, BinaryOp, CauseData, CompareOp, Location, Op, Region, Scalar, Type, Value, Values,
+};
+
+use super::writer::{Exit, Known, Spread, Writer};
+
+const MAX_NESTING: u32 = 5;
+const MAX_LOOPS: u32 = 3;
+
+impl Writer {
+    /// A few statements, while the budget lasts.
+    pub(super) fn statements(&mut self) {
+        for _ in 0..=self.random.below(4) {
+            self.statement();
+        }
+    }
+
+    pub(super) fn statement(&mut self) {
+        self.line += 1;
+        self.budget = self.budget.saturating_sub(1);
+        let span = self.b.intern(Location::new("generated", self.line, 1));
+        self.b.set_span(span);
+        let nests = self.budget > 0 && self.scope.nesting < MAX_NESTING;
+        let may_wait = self.scope.converged && !self.shared.is_empty();
+        match self.random.below(24) {
+            0..=3 if nests => self.branch(),
+            4..=6 if nests && self.scope.loops < MAX_LOOPS => self.repeat(),
+            7 | 8 if nests => self.block(),
+            9..=11 if !self.scope.exits.is_empty() => self.leave(),
+            12..=14 if may_wait && nests && !self.scope.sharing => self.share(),
+            15 if may_wait => self.b.statement(Op::Barrier, &[]),
+            16 | 17 => self.store(),
+            18 => self.update(),
+            19 if self.fault_wanted => self.fault(),
+            0 | 4 | 20 => {
+                let (scalar, spread) = (self.any_type(), self.any_spread());
+                let value = self.value(scalar, spread, 2);
+                self.scope.known.push(Known { value, spread });
+            }
+            1 | 9 | 12 | 21 => {
+                let scalar = self.any_type();
+                let value = self.value(scalar, Spread::Any, 2);
+                self.record(value);
+            }
+            _ => self.assign(),
+        }
+    }
+
+    /// Mixes a value into the item's digest, so that a wrong one shows in the output.
+    pub(super) fn record(&mut self, mut value: Value) {
+        let scalar = self.b.ty(value).scalar();
+        if scalar.is_float() {
+            // A NaN's bits are not specified.
+            let is_number = self.b.compare(CompareOp::Eq, value, value);
+            let other = self.b.bits(scalar, 1);
+            let number = self.b.select(is_number, value, other);
+            let word = if scalar.bits() == 32 {
+                Scalar::U32
+            } else {
+                Scalar::U64
+            };
+            value = self.b.bitcast(number, word);
+        }
+        if scalar.bits() == 64 {
+            let high = self.with(BinaryOp::Shr, value, 29);
+            value = self.b.binary(BinaryOp::Add, value, high);
+        }
+        let word = self.convert(value, Scalar::U32);
+        let old = self.b.get(self.digest);
+        let scaled = self.with(BinaryOp::Mul, old, 0x0100_0193);
+        let new = self.b.binary(BinaryOp::Add, scaled, word);
+        self.b.set(self.digest, new);
+    }
+
+    /// The kernel's only statement that can fault, which it does for the victim alone.
+    pub(super) fn fault(&mut self) {
+        self.fault_wanted = false;
+        let is_victim = self.b.compare(CompareOp::Eq, self.item, self.victim);
+        let one = self.b.cast(is_victim, Scalar::U64);
+        let spared = self.with(BinaryOp::Xor, one, 1);
+        match self.random.below(4) {
+            0 => {
+                let cause = self.b.cause(CauseData::Assertion("the victim".into()));
+                let holds = self.b.compare(CompareOp::Ne, self.item, self.victim);
+                self.b.statement(Op::Assert(cause), &[holds]);
+            }
+            1 => {
+                let x = self.value(Scalar::I32, Spread::Any, 1);
+                let y = self.b.cast(spared, Scalar::I32);
+                let quotient = self.b.binary(BinaryOp::Div, x, y);
+                self.record(quotient);
+            }
+            kind => {
+                let (memory, mut place) = self.own_place(1);
+                let length = self.b.dim(memory, 0);
+                let beyond = self.b.binary(BinaryOp::Mul, length, one);
+                place[0] = self.b.binary(BinaryOp::Add, place[0], beyond);
+                if kind == 2 {
+                    // Unused, yet it faults.
+                    self.b.load(memory, &place);
+                } else {
+                    let value = self.value(self.b.kernel()[memory].element, Spread::Any, 1);
+                    self.b.store(memory, &place, value);
+                }
+            }
+        }
+    }
+
+    fn any_spread(&mut self) -> Spread {
+        self.random
+            .pick(&[Spread::Uniform, Spread::Any, Spread::Any])
+    }
+
+    fn assign(&mut self) {
+        let spread = if self.scope.converged && self.random.one_in(3) {
+            Spread::Uniform
+        } else {
+            Spread::Any
+        };
+        let local = match spread {
+            Spread::Uniform => self.random.pick(&self.uniform_locals),
+            Spread::Any => self.random.pick(&self.locals),
+        };
+        // A uniform value that only some items assign makes a local that is not uniform.
+        let spread = spread.min(self.any_spread());
+        let scalar = self.b.kernel()[local].scalar;
+        let mut value = self.value(scalar, spread, 2);
+        if scalar != Scalar::Bool && self.random.one_in(2) {
+            let old = self.b.get(local);
+            value = self.b.binary(BinaryOp::Add, old, value);
+        }
+        self.b.set(local, value);
+    }
+
+    fn store(&mut self) {
+        let (memory, place) = self.own_place(1);
+        let spread = self.any_spread();
+        let value = self.value(self.b.kernel()[memory].element, spread, 2);
+        self.b.store(memory, &place, value);
+    }
+
+    /// An atomic whose result is dropped. Each memory has one operation, so the order does not count.
+    fn update(&mut self) {
+        let (op, memory) = match self.shared.last() {
+            Some(&bins) if !self.scope.sharing && self.random.one_in(2) => (AtomicOp::Add, bins),
+            _ => self.totals,
+        };
+        let spread = self.any_spread();
+        let place = self.place(memory, spread, 1);
+        let spread = self.any_spread();
+        let value = self.value(self.b.kernel()[memory].element, spread, 1);
+        self.b.atomic(op, memory, &place, &[value]);
+    }
+
+    /// Builds a region inside the present scope, which is restored afterwards.
+    fn nested(&mut self, spread: Spread, fill: impl FnOnce(&mut Self) -> Values) -> Region {
+        let outer = self.scope.clone();
+        self.scope.nesting += 1;
+        self.scope.converged &= spread == Spread::Uniform;
+        self.b.open(&[]);
+        let yields = fill(self);
+        self.scope = outer;
+        self.b.close(&yields)
+    }
+
+    fn result_types(&mut self) -> Vec<Type> {
+        (0..self.random.below(3))
+            .map(|_| self.any_type().into())
+            .collect()
+    }
+
+    fn yields(&mut self, types: &[Type]) -> Values {
+        let one = |ty: &Type| {
+            let spread = self.any_spread();
+            self.value(ty.scalar(), spread, 1)
+        };
+        types.iter().map(one).collect()
+    }
+
+    fn learn(&mut self, values: &[Value]) {
+        for &value in values {
+            self.record(value);
+            let spread = Spread::Any;
+            self.scope.known.push(Known { value, spread });
+        }
+    }
+
+    fn branch(&mut self) {
+        let spread = self.any_spread();
+        let condition = self.condition(spread, 2);
+        let types = self.result_types();
+        let arms = [true, self.random.one_in(2)].map(|filled| {
+            self.nested(spread, |this| {
+                if filled {
+                    this.statements();
+                }
+                this.yields(&types)
+            })
+        });
+        let results = self.b.inst(Op::If, &[condition], &types, &arms);
+        self.learn(&results);
+    }
+
+    /// A counted loop, often with the blocks that `break` and `continue` leave.
+    fn repeat(&mut self) {
+        if self.random.one_in(2) {
+            self.labelled(Self::counted);
+        } else {
+            self.counted();
+        }
+    }
+
+    fn counted(&mut self) {
+        let spread = self.any_spread();
+        let scalar = self.random.pick(&[Scalar::U64, Scalar::U32, Scalar::I32]);
+        let start_spread = spread.min(self.any_spread());
+        let start = self.wild_index(start_spread, 0);
+        let start = self.convert(start, scalar);
+        let trips = self.value(scalar, spread, 1);
+        let trips = self.with(BinaryOp::And, trips, 3);
+        let trips = self.with(BinaryOp::Add, trips, u64::from(self.line % 2));
+        let step = self.random.pick(&[1, 1, 1, 2, 3]);
+        let distance = self.with(BinaryOp::Mul, trips, step);
+        // The counter stays far enough from both ends of its type that it cannot wrap.
+        let start = self.with(BinaryOp::And, start, 0xffff);
+        let end = self.b.binary(BinaryOp::Add, start, distance);
+        let (from, to, test, advance) = match self.random.below(4) {
+            0 => (end, start, CompareOp::Gt, BinaryOp::Sub),
+            1 => (start, end, CompareOp::Ne, BinaryOp::Add),
+            _ => (start, end, CompareOp::Lt, BinaryOp::Add),
+        };
+
+        let mut types = self.result_types();
+        let mut first = self.yields(&types);
+        types.insert(0, scalar.into());
+        first.insert(0, from);
+        let carried = self.b.open(&types);
+        let mut yields = carried.clone();
+        yields.insert(0, self.b.compare(test, carried[0], to));
+        let head = self.b.close(&yields);
+        let body = self.nested(spread, |this| {
+            this.scope.loops += 1;
+            for (n, &value) in carried.iter().enumerate() {
+                let spread = if n == 0 { spread } else { Spread::Any };
+                this.scope.known.push(Known { value, spread });
+            }
+            if this.random.one_in(3) {
+                this.block();
+            } else {
+                this.statements();
+            }
+            let mut next = this.yields(&types[1..]);
+            next.insert(0, this.with(advance, carried[0], step));
+            next
+        });
+        let results = self.b.inst(Op::Loop, &first, &types, &[head, body]);
+        self.learn(&results);
+    }
+
+    fn block(&mut self) {
+        self.labelled(|this| {
+            this.statements();
+            this.leave();
+            this.statement();
+        });
+    }
+
+    /// A block that either the whole group leaves at once, or that holds no barrier.
+    fn labelled(&mut self, fill: impl FnOnce(&mut Self)) {
+        let label = self.b.label();
+        let spread = if self.scope.converged {
+            self.any_spread()
+        } else {
+            Spread::Any
+        };
+        let region = self.nested(spread, |this| {
+            this.scope.exits.push(Exit { label, spread });
+            fill(this);
+            Values::new()
+        });
+        self.b.inst(Op::Block(label), &[], &[], &[region]);
+    }
+
+    fn leave(&mut self) {
+        let mut exits = self.scope.exits.clone();
+        exits.retain(|exit| self.scope.converged || exit.spread == Spread::Any);
+        if exits.is_empty() {
+            return self.assign();
+        }
+        let exit = self.random.pick(&exits);
+        let spread = exit.spread.min(self.any_spread());
+        let condition = self.condition(spread, 1);
+        let taken = self.nested(spread, |this| {
+            if this.random.one_in(2) {
+                this.assign();
+            }
+            this.b.statement(Op::Break(exit.label), &[]);
+            Values::new()
+        });
+        let mut arms = [taken, self.b.region(|_| Values::new())];
+        if self.random.one_in(4) {
+            arms.reverse();
+        }
+        self.b.inst(Op::If, &[condition], &[], &arms);
+    }
+
+    /// Statements between two barriers, which read all of shared memory and write none of it.
+    fn share(&mut self) {
+        let place = self.shared_place();
+        let value = self.value(self.b.kernel()[self.shared[0]].element, Spread::Any, 1);
+        self.b.store(self.shared[0], &place, value);
+        let exits = std::mem::take(&mut self.scope.exits);
+        self.b.statement(Op::Barrier, &[]);
+        self.scope.sharing = true;
+        let memory = self.random.pick(&self.shared);
+        let place = self.place(memory, Spread::Any, 1);
+        let seen = self.b.load(memory, &place);
+        self.learn(&[seen]);
+        self.statements();
+        self.scope.sharing = false;
+        self.b.statement(Op::Barrier, &[]);
+        self.scope.exits = exits;
+    }
+}

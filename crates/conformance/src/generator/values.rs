@@ -1,0 +1,273 @@
+//! Random expressions. None of them can fault.
+
+use lanework_ir::{BinaryOp, CompareOp, Const, Memory, Query, Scalar, UnaryOp, Value, Values};
+
+use super::writer::{Spread, Writer};
+use crate::edges;
+use crate::random::Random;
+
+/// A value that is mostly small, so that comparisons go both ways, and sometimes an edge case.
+pub(super) fn constant(random: &mut Random, scalar: Scalar) -> Const {
+    let small = random.below(40) as i64 - if scalar.is_unsigned() { 0 } else { 12 };
+    match (random.below(8), scalar) {
+        (0, _) => random.pick(&edges::of(scalar)),
+        (_, Scalar::F32) => (small as f32 * 0.37).into(),
+        (_, Scalar::F64) => (small as f64 * 0.37).into(),
+        (1, _) => Const::from_bits(scalar, random.bits()),
+        _ => Const::from_bits(scalar, small as u64),
+    }
+}
+
+impl Writer {
+    /// An expression of a type, at most `depth` operations deep.
+    pub(super) fn value(&mut self, scalar: Scalar, spread: Spread, depth: u32) -> Value {
+        if scalar == Scalar::Bool {
+            return self.condition(spread, depth);
+        }
+        let Some(depth) = depth.checked_sub(1) else {
+            return self.leaf(scalar, spread);
+        };
+        match self.random.below(12) {
+            0 => self.leaf(scalar, spread),
+            1 | 2 => {
+                let loaded = self.read(spread, depth);
+                self.convert(loaded, scalar)
+            }
+            3 => {
+                let from = self.any_type();
+                let x = self.value(from, spread, depth);
+                self.convert(x, scalar)
+            }
+            4 => {
+                let condition = self.condition(spread, depth);
+                let [x, y] = [(); 2].map(|()| self.value(scalar, spread, depth));
+                self.b.select(condition, x, y)
+            }
+            5 if scalar.is_int() => self.affine(scalar, spread),
+            _ if scalar.is_int() => self.integer(scalar, spread, depth),
+            _ => self.float(scalar, spread, depth),
+        }
+    }
+
+    pub(super) fn condition(&mut self, spread: Spread, depth: u32) -> Value {
+        let op = self.random.pick(CompareOp::ALL);
+        match self.random.below(8) {
+            0 if depth > 0 => {
+                let [x, y] = [(); 2].map(|()| self.condition(spread, depth - 1));
+                let logic = [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor];
+                self.b.binary(self.random.pick(&logic), x, y)
+            }
+            1 if depth > 0 => {
+                let x = self.condition(spread, depth - 1);
+                self.b.unary(UnaryOp::Not, x)
+            }
+            2 => self.leaf(Scalar::Bool, spread),
+            3 | 4 => {
+                let scalar = self.index_type();
+                let x = self.affine(scalar, spread);
+                let y = self.leaf(scalar, Spread::Uniform);
+                self.b.compare(op, x, y)
+            }
+            5 => {
+                let x = self.value(Scalar::U32, spread, depth);
+                let mask = self.random.pick(&[1, 3, 4, 7]);
+                let low = self.with(BinaryOp::And, x, mask);
+                let one = self.b.constant(1u32);
+                self.b.compare(op, low, one)
+            }
+            _ => {
+                let scalar = self.any_type();
+                let x = self.value(scalar, spread, depth.saturating_sub(1));
+                let y = self.leaf(scalar, spread);
+                self.b.compare(op, x, y)
+            }
+        }
+    }
+
+    /// A `u64` that is the sort of expression that indexes memory, and may be out of any bounds.
+    pub(super) fn wild_index(&mut self, spread: Spread, depth: u32) -> Value {
+        let scalar = self.index_type();
+        let index = match self.random.below(4) {
+            0 => self.value(scalar, spread, depth),
+            _ => self.affine(scalar, spread),
+        };
+        self.convert(index, Scalar::U64)
+    }
+
+    /// A `u64` less than `length`, which is not zero.
+    pub(super) fn index(&mut self, length: Value, spread: Spread, depth: u32) -> Value {
+        let wild = self.wild_index(spread, depth);
+        let last = self.with(BinaryOp::Sub, length, 1);
+        match self.random.below(5) {
+            0 => self.b.binary(BinaryOp::Rem, wild, length),
+            1 => self.b.binary(BinaryOp::And, wild, last),
+            2 => {
+                let [wild, last] = [wild, last].map(|x| self.b.cast(x, Scalar::I32));
+                let above = self.with(BinaryOp::Max, wild, 0);
+                let within = self.b.binary(BinaryOp::Min, above, last);
+                self.b.cast(within, Scalar::U64)
+            }
+            _ => self.b.binary(BinaryOp::Min, wild, last),
+        }
+    }
+
+    /// An index for each axis of a memory, within its bounds.
+    pub(super) fn place(&mut self, memory: Memory, spread: Spread, depth: u32) -> Vec<Value> {
+        (0..self.b.kernel()[memory].rank as u8)
+            .map(|axis| {
+                let length = self.b.dim(memory, axis);
+                self.index(length, spread, depth)
+            })
+            .collect()
+    }
+
+    /// `x` and a constant of its type.
+    pub(super) fn with(&mut self, op: BinaryOp, x: Value, bits: u64) -> Value {
+        let y = self.b.bits(self.b.ty(x), bits);
+        self.b.binary(op, x, y)
+    }
+
+    pub(super) fn convert(&mut self, x: Value, to: Scalar) -> Value {
+        let from = self.b.ty(x).scalar();
+        if from == to {
+            x
+        } else if to == Scalar::Bool {
+            let three = self.b.constant(3u8);
+            let three = self.convert(three, from);
+            self.b.compare(CompareOp::Gt, x, three)
+        } else if from == Scalar::Bool && to.is_float() {
+            let byte = self.b.cast(x, Scalar::U8);
+            self.b.cast(byte, to)
+        } else {
+            self.b.cast(x, to)
+        }
+    }
+
+    pub(super) fn any_type(&mut self) -> Scalar {
+        self.random.pick(&self.types)
+    }
+
+    fn index_type(&mut self) -> Scalar {
+        use Scalar::{I16, I32, I64, U8, U32, U64};
+        self.random
+            .pick(&[U64, U64, U64, U32, U32, I32, I32, I64, U8, I16])
+    }
+
+    fn leaf(&mut self, scalar: Scalar, spread: Spread) -> Value {
+        let found = match self.random.below(8) {
+            0 => {
+                let value = constant(&mut self.random, scalar);
+                self.b.constant(value)
+            }
+            1..=3 => {
+                let local = self.pick_local(spread);
+                self.b.get(local)
+            }
+            _ => self.pick_known(spread),
+        };
+        self.convert(found, scalar)
+    }
+
+    /// A coordinate that is scaled, shifted and perhaps divided, all at a width where that may wrap.
+    fn affine(&mut self, scalar: Scalar, spread: Spread) -> Value {
+        let last = self.b.kernel().rank() as u8 - 1;
+        let axis = last.min(self.random.below(5) as u8);
+        let start = match (spread, self.random.below(6)) {
+            (Spread::Uniform, 0..=2) => self.b.query(Query::Group, axis),
+            (Spread::Any, 0 | 1) => self.b.query(Query::Global, axis),
+            (Spread::Any, 2) => self.b.query(Query::Local, axis),
+            (Spread::Any, 3) => self.item,
+            _ => self.pick_known(spread),
+        };
+        let mut x = self.convert(start, scalar);
+        for _ in 0..self.random.below(4) {
+            let small = self.random.pick(&[1, 1, 2, 2, 3, 4, 5, 8, 16, 33]);
+            let other = self.leaf(scalar, Spread::Uniform);
+            x = match self.random.below(12) {
+                0 | 1 => self.with(BinaryOp::Add, x, small),
+                2 | 3 => self.with(BinaryOp::Sub, x, small),
+                4 => self.with(BinaryOp::Mul, x, small),
+                5 => self.b.binary(BinaryOp::Add, x, other),
+                6 => self.b.binary(BinaryOp::Sub, other, x),
+                7 => self.b.binary(BinaryOp::Mul, x, other),
+                8 => self.with(BinaryOp::Div, x, small),
+                9 => self.with(BinaryOp::Rem, x, small),
+                10 => self.with(BinaryOp::Shl, x, small),
+                _ => self.with(BinaryOp::Add, x, scalar.range().1 as u64 - small),
+            };
+        }
+        x
+    }
+
+    fn integer(&mut self, scalar: Scalar, spread: Spread, depth: u32) -> Value {
+        use BinaryOp::{Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
+        use UnaryOp::{Abs, CountOnes, LeadingZeros, Neg, Not, TrailingZeros};
+        let x = self.value(scalar, spread, depth);
+        if self.random.one_in(8) {
+            let all = [Not, CountOnes, LeadingZeros, TrailingZeros, Neg, Abs];
+            let op = self
+                .random
+                .pick(&all[..if scalar.is_signed() { 6 } else { 4 }]);
+            return self.b.unary(op, x);
+        }
+        let y = self.value(scalar, spread, depth);
+        let ops = [
+            Add, Add, Sub, Sub, Mul, And, Or, Xor, Xor, Shl, Shr, Min, Max, Div, Rem,
+        ];
+        match self.random.pick(&ops) {
+            op @ (Div | Rem) => {
+                let zero = self.b.bits(scalar, 0);
+                let positive = self.b.compare(CompareOp::Gt, y, zero);
+                let divide =
+                    |b: &mut lanework_ir::Builder| [b.binary(op, x, y)].into_iter().collect();
+                self.b
+                    .if_else(positive, divide, |_| Values::from_slice(&[x]))[0]
+            }
+            op => self.b.binary(op, x, y),
+        }
+    }
+
+    fn float(&mut self, scalar: Scalar, spread: Spread, depth: u32) -> Value {
+        use BinaryOp::{Add, Div, Max, Min, Mul, Sub};
+        use UnaryOp::{Abs, Ceil, Floor, Neg, RoundTiesEven, Sqrt, Trunc};
+        let x = self.value(scalar, spread, depth);
+        if self.random.one_in(5) {
+            let ops = [Neg, Abs, Sqrt, Floor, Ceil, Trunc, RoundTiesEven];
+            return self.b.unary(self.random.pick(&ops), x);
+        }
+        let y = self.value(scalar, spread, depth);
+        if self.random.one_in(8) {
+            let z = self.leaf(scalar, spread);
+            return self.b.mul_add(x, y, z);
+        }
+        let op = self.random.pick(&[Add, Add, Sub, Mul, Mul, Div, Min, Max]);
+        self.b.binary(op, x, y)
+    }
+
+    /// An element of some memory that no other item is writing.
+    fn read(&mut self, spread: Spread, depth: u32) -> Value {
+        let mut memory = self.random.pick(&self.inputs);
+        match self.random.below(6) {
+            0 if spread == Spread::Any => {
+                let (memory, place) = self.own_place(depth);
+                return self.b.load(memory, &place);
+            }
+            1..=4 if self.scope.sharing => memory = self.random.pick(&self.shared),
+            _ => {}
+        }
+        let data = &self.b.kernel()[memory];
+        let (element, rank) = (data.element, data.rank);
+        if rank > 1 || self.random.one_in(2) {
+            let place = self.place(memory, spread, depth);
+            return self.b.load(memory, &place);
+        }
+        let index = self.wild_index(spread, depth);
+        let length = self.b.dim(memory, 0);
+        let within = self.b.compare(CompareOp::Lt, index, length);
+        self.b.if_else(
+            within,
+            |b| Values::from_slice(&[b.load(memory, &[index])]),
+            |b| Values::from_slice(&[b.bits(element, 0)]),
+        )[0]
+    }
+}
