@@ -1,0 +1,5 @@
+//! The kernels agree with the oracle on every kind of image, and the program treats files with care.
+
+mod images;
+mod pipeline;
+mod program;

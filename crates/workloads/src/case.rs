@@ -1,0 +1,122 @@
+//! A workload with its data: how it is loaded onto a device, launched and verified.
+
+use std::iter::zip;
+
+use lanework::{Buffer, Device, Element, Result};
+
+/// A workload's inputs at one size, and the result that they should give.
+pub struct Case {
+    expected: Vec<f64>,
+    tolerance: f64,
+    load: Box<Load>,
+}
+
+type Load = dyn Fn(&Device) -> Result<Box<dyn Job>>;
+
+impl Case {
+    /// The kernel's first argument starts as `output`. `load` uploads the others, and gives the function
+    /// that launches the kernel.
+    pub(crate) fn new<T, F>(
+        output: Vec<T>,
+        expected: Vec<f64>,
+        load: impl Fn(&Device) -> Result<F> + 'static,
+    ) -> Self
+    where
+        T: Element + Into<f64>,
+        F: Fn(&mut Buffer<T>) -> Result<()> + 'static,
+    {
+        Self {
+            expected,
+            tolerance: 1e-5,
+            load: Box::new(move |device| {
+                Ok(Box::new(Loaded {
+                    device: device.clone(),
+                    output: device.upload(&output)?,
+                    launch: load(device)?,
+                }))
+            }),
+        }
+    }
+
+    pub(crate) fn with_tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Copies the arguments to a device.
+    pub fn load(&self, device: &Device) -> Result<Box<dyn Job>> {
+        (self.load)(device)
+    }
+
+    /// Compares the output of a job's *first* run with the reference. Some kernels add to their output, so
+    /// later runs differ.
+    pub fn verify(&self, output: &[f64]) -> std::result::Result<(), Wrong> {
+        if output.len() != self.expected.len() {
+            return Err(Wrong::Length {
+                got: output.len(),
+                expected: self.expected.len(),
+            });
+        }
+        let distance = norm(zip(output, &self.expected).map(|(got, expected)| got - expected));
+        let error = distance / norm(self.expected.iter().copied());
+        // An element that was never written is a NaN, which fails this comparison.
+        if error <= self.tolerance {
+            Ok(())
+        } else {
+            Err(Wrong::Values {
+                error,
+                tolerance: self.tolerance,
+            })
+        }
+    }
+}
+
+/// A [`Case`] whose arguments are on a device.
+pub trait Job {
+    /// Launches the kernel and waits for it.
+    fn run(&mut self) -> Result<()>;
+
+    /// The kernel's output. Every element type widens to `f64` exactly.
+    fn output(&self) -> Result<Vec<f64>>;
+}
+
+/// How an output differs from the reference.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Wrong {
+    /// It has another number of elements.
+    #[error("wrong result: {got} elements instead of {expected}")]
+    Length {
+        /// The output's.
+        got: usize,
+        /// The reference's.
+        expected: usize,
+    },
+    /// It is too far from the reference.
+    #[error("wrong result: a relative error of {error:.2e}, where {tolerance:e} is allowed")]
+    Values {
+        /// `|output - reference| / |reference|`, in the Euclidean norm.
+        error: f64,
+        /// The greatest error that passes.
+        tolerance: f64,
+    },
+}
+
+struct Loaded<T: Element, F> {
+    device: Device,
+    output: Buffer<T>,
+    launch: F,
+}
+
+impl<T: Element + Into<f64>, F: Fn(&mut Buffer<T>) -> Result<()>> Job for Loaded<T, F> {
+    fn run(&mut self) -> Result<()> {
+        (self.launch)(&mut self.output)?;
+        self.device.sync()
+    }
+
+    fn output(&self) -> Result<Vec<f64>> {
+        Ok(self.output.to_vec()?.into_iter().map(T::into).collect())
+    }
+}
+
+fn norm(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(|x| x * x).sum::<f64>().sqrt()
+}

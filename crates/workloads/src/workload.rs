@@ -1,0 +1,263 @@
+//! The sizes, inputs and launches of the workloads. At full size they are those of `peers/peers.py`.
+
+use std::iter::{once, repeat_with};
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use crate::{Case, kernels, reference};
+
+/// A benchmark kernel, with a way to make its data.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    name: &'static str,
+    case: fn(Size, &mut Rng) -> Case,
+}
+
+impl Workload {
+    /// Every workload, in the order of `peers/kernels.cl`.
+    pub const ALL: &[Self] = &[
+        Self::new("mul2", mul2),
+        Self::new("saxpy", saxpy),
+        Self::new("gelu", gelu),
+        Self::new("black_scholes", black_scholes),
+        Self::new("mandelbrot", mandelbrot),
+        Self::new("nbody", nbody),
+        Self::new("stencil", stencil),
+        Self::new("transpose", transpose),
+        Self::new("reduce", reduce),
+        Self::new("matmul_naive", matmul_naive),
+        Self::new("matmul_tiled", matmul_tiled),
+        Self::new("histogram", histogram),
+        Self::new("softmax", softmax),
+        Self::new("spmv", spmv),
+    ];
+
+    /// The workload whose kernel has this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|workload| workload.name == name)
+    }
+
+    /// The kernel's name.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Makes the inputs, which are the same each time, and computes the reference result.
+    pub fn case(self, size: Size) -> Case {
+        (self.case)(size, &mut Rng::with_seed(1))
+    }
+
+    const fn new(name: &'static str, case: fn(Size, &mut Rng) -> Case) -> Self {
+        Self { name, case }
+    }
+}
+
+/// How much data a [`Case`] has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    /// Several groups, which the interpreter runs in a moment. A kernel that guards against the end of its
+    /// data gets a length that needs the guard.
+    Small,
+    /// The size that is timed.
+    Full,
+}
+
+impl Size {
+    fn pick(self, small: usize, full: usize) -> usize {
+        match self {
+            Self::Small => small,
+            Self::Full => full,
+        }
+    }
+}
+
+fn mul2(size: Size, _: &mut Rng) -> Case {
+    let side = size.pick(128, 1024);
+    Case::new(vec![1.0; side * side], vec![2.0; side * side], move |_| {
+        Ok(move |a: &mut _| kernels::mul2(a, side).launch([side, side]))
+    })
+}
+
+fn saxpy(size: Size, rng: &mut Rng) -> Case {
+    let n = size.pick(2501, 1 << 24);
+    let (x, y) = (uniform(rng, -4.0..4.0, n), uniform(rng, -4.0..4.0, n));
+    let expected = reference::saxpy(&y, &x, 0.5);
+    Case::new(y, expected, move |device| {
+        let x = device.upload(&x)?;
+        Ok(move |y: &mut _| kernels::saxpy(y, &x, 0.5, n).launch_groups(n.div_ceil(256)))
+    })
+}
+
+fn gelu(size: Size, rng: &mut Rng) -> Case {
+    let n = size.pick(1003, 1 << 22);
+    let x = uniform(rng, -4.0..4.0, n);
+    Case::new(poison(n), reference::gelu(&x), move |device| {
+        let x = device.upload(&x)?;
+        Ok(move |y: &mut _| kernels::gelu(y, &x, n).launch_groups(n.div_ceil(256)))
+    })
+}
+
+fn black_scholes(size: Size, rng: &mut Rng) -> Case {
+    let n = size.pick(1003, 1 << 22);
+    let [spot, strike, years] =
+        [5.0..30.0, 1.0..100.0, 0.25..10.0].map(|range| uniform(rng, range, n));
+    let expected = reference::call_prices(&spot, &strike, &years, 0.02, 0.3);
+    Case::new(poison(n), expected, move |device| {
+        let spot = device.upload(&spot)?;
+        let strike = device.upload(&strike)?;
+        let years = device.upload(&years)?;
+        Ok(move |call: &mut _| {
+            kernels::black_scholes(call, &spot, &strike, &years, 0.02, 0.3, n)
+                .launch_groups(n.div_ceil(256))
+        })
+    })
+}
+
+fn mandelbrot(size: Size, _: &mut Rng) -> Case {
+    let side = size.pick(48, 1024);
+    Case::new(
+        vec![0; side * side],
+        reference::escape_steps(side, 256),
+        move |_| {
+            Ok(move |steps: &mut _| kernels::mandelbrot(steps, side, 256).launch([side, side]))
+        },
+    )
+    // Near the set's border, `f32` and `f64` orbits part ways.
+    .with_tolerance(2e-2)
+}
+
+fn nbody(size: Size, rng: &mut Rng) -> Case {
+    let n = size.pick(512, 4096);
+    let body = uniform(rng, 0.0..1.0, 4 * n);
+    Case::new(poison(3 * n), reference::gravity(&body), move |device| {
+        let body = device.upload(&body)?;
+        Ok(move |pull: &mut _| kernels::nbody(pull, &body, n).launch(n))
+    })
+}
+
+fn stencil(size: Size, rng: &mut Rng) -> Case {
+    let side = size.pick(80, 2048);
+    let now = uniform(rng, 0.0..1.0, side * side);
+    Case::new(
+        poison(side * side),
+        reference::smoothed(&now, side),
+        move |device| {
+            let now = device.upload(&now)?;
+            Ok(move |next: &mut _| kernels::stencil(next, &now, side).launch([side, side]))
+        },
+    )
+}
+
+fn transpose(size: Size, rng: &mut Rng) -> Case {
+    let side = size.pick(80, 2048);
+    let from = uniform(rng, 0.0..1.0, side * side);
+    Case::new(
+        poison(side * side),
+        reference::transposed(&from, side),
+        move |device| {
+            let from = device.upload(&from)?;
+            Ok(move |to: &mut _| kernels::transpose(to, &from, side).launch([side, side]))
+        },
+    )
+}
+
+fn reduce(size: Size, rng: &mut Rng) -> Case {
+    let n = size.pick(2501, 1 << 24);
+    let groups = n.div_ceil(256);
+    let x = uniform(rng, -4.0..4.0, n);
+    Case::new(poison(groups), reference::sums(&x, 256), move |device| {
+        let x = device.upload(&x)?;
+        Ok(move |sums: &mut _| kernels::reduce(sums, &x, n).launch_groups(groups))
+    })
+}
+
+fn matmul_naive(size: Size, rng: &mut Rng) -> Case {
+    let (n, a, b) = matrices(size, rng);
+    Case::new(
+        poison(n * n),
+        reference::product(&a, &b, n),
+        move |device| {
+            let (a, b) = (device.upload(&a)?, device.upload(&b)?);
+            Ok(move |c: &mut _| kernels::matmul_naive(c, &a, &b, n).launch([n, n]))
+        },
+    )
+}
+
+fn matmul_tiled(size: Size, rng: &mut Rng) -> Case {
+    let (n, a, b) = matrices(size, rng);
+    Case::new(
+        poison(n * n),
+        reference::product(&a, &b, n),
+        move |device| {
+            let (a, b) = (device.upload(&a)?, device.upload(&b)?);
+            Ok(move |c: &mut _| kernels::matmul_tiled(c, &a, &b, n).launch([n, n]))
+        },
+    )
+}
+
+fn histogram(size: Size, rng: &mut Rng) -> Case {
+    let (n, items) = (size.pick(10_007, 1 << 24), size.pick(768, 1 << 16));
+    let keys: Vec<_> = repeat_with(|| rng.u32(0..256)).take(n).collect();
+    Case::new(vec![0; 256], reference::counts(&keys, 256), move |device| {
+        let keys = device.upload(&keys)?;
+        Ok(move |bins: &mut _| kernels::histogram(bins, &keys, n).launch(items))
+    })
+    .with_tolerance(0.0)
+}
+
+fn softmax(size: Size, rng: &mut Rng) -> Case {
+    let (rows, cols) = (size.pick(7, 4096), size.pick(203, 1024));
+    let x = uniform(rng, -4.0..4.0, rows * cols);
+    Case::new(
+        poison(rows * cols),
+        reference::softmax(&x, cols),
+        move |device| {
+            let x = device.upload(&x)?;
+            Ok(move |y: &mut _| kernels::softmax(y, &x, cols).launch_groups(rows))
+        },
+    )
+}
+
+fn spmv(size: Size, rng: &mut Rng) -> Case {
+    let n = size.pick(603, 1 << 18);
+    let ends = (0..n).scan(0, |end, _| {
+        *end += rng.u32(1..32);
+        Some(*end)
+    });
+    let starts: Vec<_> = once(0).chain(ends).collect();
+    let entries = starts[n] as usize;
+    let cols: Vec<_> = repeat_with(|| rng.u32(0..n as u32)).take(entries).collect();
+    let (values, x) = (uniform(rng, -1.0..1.0, entries), uniform(rng, -4.0..4.0, n));
+    let expected = reference::sparse_product(&starts, &cols, &values, &x);
+    Case::new(poison(n), expected, move |device| {
+        let (starts, cols) = (device.upload(&starts)?, device.upload(&cols)?);
+        let (values, x) = (device.upload(&values)?, device.upload(&x)?);
+        Ok(move |y: &mut _| {
+            kernels::spmv(y, &starts, &cols, &values, &x, n).launch_groups(n.div_ceil(256))
+        })
+    })
+}
+
+/// The side and the elements of two square matrices.
+fn matrices(size: Size, rng: &mut Rng) -> (usize, Vec<f32>, Vec<f32>) {
+    let n = size.pick(48, 512);
+    (
+        n,
+        uniform(rng, -1.0..1.0, n * n),
+        uniform(rng, -1.0..1.0, n * n),
+    )
+}
+
+fn uniform(rng: &mut Rng, range: Range<f64>, count: usize) -> Vec<f32> {
+    let sample = || (range.start + rng.f64() * (range.end - range.start)) as f32;
+    repeat_with(sample).take(count).collect()
+}
+
+/// An output that fails verification unless every element is written.
+fn poison(count: usize) -> Vec<f32> {
+    vec![f32::NAN; count]
+}
