@@ -12,6 +12,7 @@ pub struct Target {
     pub registers: u32,
     /// Whether the code generator takes an operation on vectors. The others are done lane by lane.
     pub native: fn(VectorOp) -> bool,
+    pub(crate) always_widen: bool,
 }
 
 impl Target {
@@ -21,6 +22,16 @@ impl Target {
             vector_bits,
             registers,
             native,
+            always_widen: false,
+        }
+    }
+
+    /// Widens even where that costs more than it saves, so that tests reach gathers and scatters.
+    #[doc(hidden)]
+    pub fn always_widen(self) -> Self {
+        Self {
+            always_widen: true,
+            ..self
         }
     }
 }

@@ -40,7 +40,11 @@ pub(super) fn choose_width(
         .region(body)
             / f32::from(lanes)
     };
-    if cost(lanes) <= cost(1) { lanes } else { 1 }
+    if target.always_widen || cost(lanes) <= cost(1) {
+        lanes
+    } else {
+        1
+    }
 }
 
 /// Estimates the instructions that one vector of items takes.
