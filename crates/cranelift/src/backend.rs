@@ -1,5 +1,9 @@
 //! Cranelift, set up for this machine.
 
+use std::env;
+use std::path::PathBuf;
+
+use cranelift_codegen::Context;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, Flags};
 use lanework_host::{Abi, Backend, Code};
@@ -7,6 +11,7 @@ use lanework_ir::{Builder, Kernel};
 use lanework_opt::{Lowered, Target};
 
 use crate::code::MachineCode;
+use crate::dump::Dump;
 use crate::emit;
 
 /// The runtime's name.
@@ -15,6 +20,7 @@ pub(crate) const NAME: &str = "cranelift";
 /// A compiler for one CPU.
 pub(crate) struct Cranelift {
     isa: OwnedTargetIsa,
+    dump: Option<PathBuf>,
 }
 
 impl Cranelift {
@@ -23,14 +29,17 @@ impl Cranelift {
         // Cranelift's other targets are big-endian or may lack vectors.
         let known = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
         if !(known && cfg!(target_endian = "little") && cfg!(target_pointer_width = "64")) {
-            let arch = std::env::consts::ARCH;
+            let arch = env::consts::ARCH;
             return Err(format!("it needs x86-64 or AArch64, and this is {arch}"));
         }
         let backend = Self::new(cranelift_native::builder()?)?;
         // A system that forbids generated code is found out now, while another device can still be chosen.
         let empty = Builder::new("empty", 1).finish();
         backend.load(&empty, &Abi::of(&empty))?;
-        Ok(backend)
+        let dump = env::var_os("LANEWORK_DUMP")
+            .filter(|folder| !folder.is_empty())
+            .map(PathBuf::from);
+        Ok(Self { dump, ..backend })
     }
 
     /// The compiler for a CPU.
@@ -47,13 +56,31 @@ impl Cranelift {
             flags.set(name, value).expect("Cranelift has this setting");
         }
         let isa = cpu.finish(Flags::new(flags));
-        isa.map(|isa| Self { isa })
+        isa.map(|isa| Self { isa, dump: None })
             .map_err(|error| error.to_string())
     }
 
     /// Compiles a kernel at `Level::Run` into executable memory.
     pub fn load(&self, kernel: &Kernel, abi: &Abi) -> Result<MachineCode, String> {
-        MachineCode::new(self.isa.clone(), emit::function(kernel, abi, &*self.isa)?)
+        let dump = self
+            .dump
+            .as_ref()
+            .map(|folder| Dump::new(folder, kernel.name()))
+            .transpose()?;
+        if let Some(dump) = &dump {
+            dump.write("ir", kernel.to_string())?;
+        }
+        let mut context = Context::for_function(emit::function(kernel, abi, &*self.isa)?);
+        context.set_disasm(dump.is_some());
+        let code = MachineCode::new(self.isa.clone(), &mut context)?;
+        if let Some(dump) = &dump {
+            dump.write("clif", context.func.to_string())?;
+            let assembly = context
+                .compiled_code()
+                .and_then(|code| code.vcode.as_deref());
+            dump.write("s", assembly.unwrap_or_default())?;
+        }
+        Ok(code)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::sync::{Mutex, PoisonError};
 
 use cranelift_codegen::Context;
-use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, ModuleError, default_libcall_names};
@@ -17,11 +16,11 @@ pub(crate) struct MachineCode {
 
 impl MachineCode {
     /// Compiles a function that has the signature of an [`Entry`], for an `isa` that this machine runs.
-    pub fn new(isa: OwnedTargetIsa, function: Function) -> Result<Self, String> {
+    pub fn new(isa: OwnedTargetIsa, context: &mut Context) -> Result<Self, String> {
         let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
         builder.symbols(library());
         let mut module = JITModule::new(builder);
-        let address = define(&mut module, function);
+        let address = define(&mut module, context);
         let memory = Memory(Mutex::new(Some(module)));
         // Only the debug form of a verifier's error says what is wrong.
         let address = address.map_err(|error| match *error {
@@ -43,9 +42,9 @@ impl Code for MachineCode {
     }
 }
 
-fn define(module: &mut JITModule, function: Function) -> Result<*const u8, Box<ModuleError>> {
-    let id = module.declare_anonymous_function(&function.signature)?;
-    module.define_function(id, &mut Context::for_function(function))?;
+fn define(module: &mut JITModule, context: &mut Context) -> Result<*const u8, Box<ModuleError>> {
+    let id = module.declare_anonymous_function(&context.func.signature)?;
+    module.define_function(id, context)?;
     module.finalize_definitions()?;
     Ok(module.get_finalized_function(id))
 }

@@ -6,9 +6,12 @@
 //! assert_eq!(device.upload(&[1.5_f32, 2.5])?.to_vec()?, [1.5, 2.5]);
 //! # Ok::<(), lanework_client::Error>(())
 //! ```
+//!
+//! `LANEWORK_DUMP=FOLDER` writes each kernel's lowered IR (`.ir`), optimised Cranelift IR (`.clif`) and assembly (`.s`).
 
 mod backend;
 mod code;
+mod dump;
 mod emit;
 #[cfg(test)]
 mod tests;

@@ -87,6 +87,25 @@ fn lanes_keep_their_places() {
 }
 
 #[test]
+fn a_lane_of_index_arithmetic_wraps_as_the_vector_does() {
+    let mut case = Case::new();
+    let (ty, memory) = (Type::new(Scalar::I8, 8), case.input(&[1000_u64.into()]));
+    let (iota, stride) = (case.b.value(Op::Iota, &[], ty), case.b.bits(ty, 50));
+    let offsets = case.b.binary(BinaryOp::Mul, iota, stride);
+    let offsets = case.b.cast(offsets, Scalar::U64);
+    let base = case.read(memory, 0, Scalar::U64.into());
+    let base = case
+        .b
+        .value(Op::Splat, &[base], ty.with_scalar(Scalar::U64));
+    let indices = case.b.binary(BinaryOp::Add, base, offsets);
+    for (lane, want) in [(0, 1000_u64), (2, 1100), (3, 894), (7, 1094)] {
+        let index = case.b.value(Op::Extract(lane), &[indices], Scalar::U64);
+        case.expect(index, [want.into()]);
+    }
+    case.run("indices");
+}
+
+#[test]
 fn masks_reduce() {
     for lanes in [4, 16, 64] {
         let all = u64::MAX >> (64 - lanes);

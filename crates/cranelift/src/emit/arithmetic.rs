@@ -1,6 +1,6 @@
 //! Unary and binary operations. Cranelift names them alike for scalars and vectors.
 
-use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, Signature, types};
 use lanework_ir::{BinaryOp, Const, Op, Scalar, Type, UnaryOp, Value};
 
@@ -16,7 +16,7 @@ impl<'a> Emitter<'a> {
         let emit: Unary<'a> = match op {
             UnaryOp::Neg if float => |e, x| e.ins().fneg(x),
             UnaryOp::Neg => |e, x| e.ins().ineg(x),
-            UnaryOp::Not if ty == Scalar::Bool.into() => |e, x| e.ins().bxor_imm_u(x, 1),
+            UnaryOp::Not if ty == Scalar::Bool.into() => Self::not,
             UnaryOp::Not => |e, x| e.ins().bnot(x),
             UnaryOp::Abs if float => |e, x| e.ins().fabs(x),
             UnaryOp::Abs => |e, x| e.ins().iabs(x),
@@ -80,6 +80,11 @@ impl<'a> Emitter<'a> {
                 result
             }
         }))
+    }
+
+    /// Negates a scalar `bool`, in the form that Cranelift folds into the comparison that made it.
+    pub(super) fn not(&mut self, x: clif::Value) -> clif::Value {
+        self.ins().icmp_imm_u(IntCC::Equal, x, 0)
     }
 
     /// The type of an operation's argument, if the operation can be done on it.

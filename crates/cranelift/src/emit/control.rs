@@ -51,15 +51,10 @@ impl Emitter<'_> {
     }
 
     fn branch(&mut self, inst: &InstData) -> Result<Flow, String> {
-        let (condition, arms, after) = (
-            self.one(inst.args[0]),
-            [self.block(), self.block()],
-            self.block(),
-        );
-        self.ins().brif(condition, arms[0], &[], arms[1], &[]);
-        let mut flow = Flow::Ends;
-        for (block, &arm) in arms.into_iter().zip(&inst.regions) {
-            let kernel = self.kernel;
+        let (kernel, [then, otherwise, after]) =
+            (self.kernel, [self.block(), self.block(), self.block()]);
+        let arms = [(then, inst.regions[0]), (otherwise, inst.regions[1])];
+        for (block, arm) in arms {
             if kernel[arm]
                 .insts
                 .iter()
@@ -67,6 +62,10 @@ impl Emitter<'_> {
             {
                 self.cursor.func.layout.set_cold(block);
             }
+        }
+        self.fork(inst.args[0], then, otherwise);
+        let mut flow = Flow::Ends;
+        for (block, arm) in arms {
             self.cursor.insert_block(block);
             if self.region(arm)? == Flow::GoesOn {
                 self.jump(after, &kernel[arm].yields);
@@ -87,8 +86,7 @@ impl Emitter<'_> {
         if self.region(head)? == Flow::Ends {
             return Ok(Flow::Ends);
         }
-        let condition = self.one(kernel[head].yields[0]);
-        self.ins().brif(condition, inside, &[], after, &[]);
+        self.fork(kernel[head].yields[0], inside, after);
 
         self.cursor.insert_block(inside);
         if self.region(body)? == Flow::GoesOn {
@@ -100,6 +98,20 @@ impl Emitter<'_> {
             self.values[result] = self.values[value].clone();
         }
         Ok(Flow::GoesOn)
+    }
+
+    /// Branches, with `then` as the likely way unless it is cold.
+    ///
+    /// Cranelift lays out and optimises a branch's second target first. That must be the way that stays in a
+    /// loop: once it has seen a block outside the loop, it hoists nothing more out of it.
+    fn fork(&mut self, condition: Value, then: Block, otherwise: Block) {
+        let (holds, layout) = (self.one(condition), &self.cursor.func.layout);
+        if layout.is_cold(then) && !layout.is_cold(otherwise) {
+            self.ins().brif(holds, then, &[], otherwise, &[]);
+        } else {
+            let fails = self.not(holds);
+            self.ins().brif(fails, otherwise, &[], then, &[]);
+        }
     }
 
     /// Writes down a fault, and returns.

@@ -3,10 +3,13 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Endianness, InstBuilder, MemFlagsData, types};
-use lanework_ir::{Const, Op, Scalar, Type, Value};
+use lanework_ir::{BinaryOp, Const, Op, Scalar, Type, Value};
 use smallvec::smallvec;
 
 use super::{Emitter, Parts, part_count, part_type};
+
+/// Deep enough for `base + (iota * stride) as u64`.
+const INDEX_DEPTH: u32 = 4;
 
 impl Emitter<'_> {
     /// One part of a constant.
@@ -69,6 +72,9 @@ impl Emitter<'_> {
                 _ => break,
             }
         }
+        if let Some(x) = self.recompute(vector, lane, INDEX_DEPTH) {
+            return x;
+        }
         let (part, index) = place(ty, lane);
         let part = self.values[vector][part];
         if ty.scalar() == Scalar::Bool {
@@ -79,6 +85,33 @@ impl Emitter<'_> {
         }
         let x = self.ins().extractlane(part, index);
         self.resize(x, ty.scalar(), part_type(ty.scalar().into()))
+    }
+
+    /// Works out one lane of a vector of indices from the scalars that it was made of, in up to `depth` steps.
+    /// Cranelift folds that into an address, where it would not see through the vector.
+    fn recompute(&mut self, vector: Value, lane: u16, depth: u32) -> Option<clif::Value> {
+        let scalar = Some(self.kernel.ty(vector).scalar()).filter(|scalar| scalar.is_int())?;
+        let (ty, depth) = (part_type(scalar.into()), depth.checked_sub(1)?);
+        Some(match self.def(vector)? {
+            (Op::Iota, _) => self.ins().iconst(ty, i64::from(lane)),
+            (Op::Const(_) | Op::Splat, _) => self.extract(vector, lane),
+            (Op::Cast, &[x]) => {
+                let number = self.recompute(x, lane, depth)?;
+                self.resize(number, self.kernel.ty(x).scalar(), ty)
+            }
+            (Op::Binary(op @ (BinaryOp::Add | BinaryOp::Mul)), &[x, y]) => {
+                let (x, y) = (
+                    self.recompute(x, lane, depth)?,
+                    self.recompute(y, lane, depth)?,
+                );
+                if op == BinaryOp::Add {
+                    self.ins().iadd(x, y)
+                } else {
+                    self.ins().imul(x, y)
+                }
+            }
+            _ => return None,
+        })
     }
 
     /// Replaces one lane with a scalar.
@@ -99,12 +132,23 @@ impl Emitter<'_> {
 
     pub(super) fn any(&mut self, mask: Value) -> clif::Value {
         let merged = self.merge(self.values[mask].clone(), |e, x, y| e.ins().bor(x, y));
-        self.ins().vany_true(merged)
+        self.test_lanes(merged, IntCC::NotEqual, 0)
+            .unwrap_or_else(|| self.ins().vany_true(merged))
     }
 
     pub(super) fn all(&mut self, mask: Value) -> clif::Value {
         let merged = self.merge(self.values[mask].clone(), |e, x, y| e.ins().band(x, y));
-        self.ins().vall_true(merged)
+        self.test_lanes(merged, IntCC::Equal, 0b1111)
+            .unwrap_or_else(|| self.ins().vall_true(merged))
+    }
+
+    /// Compares the four lanes of a part, as bits, on x86. There one instruction gives the bits, and unlike
+    /// `vany_true` the comparison can be negated for free.
+    fn test_lanes(&mut self, mask: clif::Value, test: IntCC, against: i64) -> Option<clif::Value> {
+        (self.isa.name() == "x64").then(|| {
+            let bits = self.ins().vhigh_bits(types::I32, mask);
+            self.ins().icmp_imm_u(test, bits, against)
+        })
     }
 
     pub(super) fn mask_bits(&mut self, mask: Value) -> clif::Value {
