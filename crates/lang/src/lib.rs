@@ -1,1 +1,104 @@
-//! Lanework's kernel language.
+//! Lanework's kernel language: ordinary Rust under [`macro@kernel`] and [`macro@device`], and the types that
+//! kernels use. Programs use all this through the `lanework` crate.
+//!
+//! ```
+//! use lanework_lang::prelude::*;
+//!
+//! #[device]
+//! fn square(x: f32) -> f32 {
+//!     x * x
+//! }
+//!
+//! #[kernel]
+//! fn squares(at: Item, y: &mut [f32], x: &[f32]) {
+//!     y[at] = square(x[at]);
+//! }
+//!
+//! # let device = lanework_client::Device::new(lanework_check::runtime()?);
+//! let (x, mut y) = (device.upload(&[1.0, 2.0, 3.0])?, device.filled(3, 0.0)?);
+//! squares(&mut y, &x).launch(3)?;
+//! assert_eq!(y.to_vec()?, [1.0, 4.0, 9.0]);
+//! # Ok::<(), lanework_client::Error>(())
+//! ```
+//!
+//! The macros write a function down as a syntax tree, with a table of what rustc inferred about it. At a
+//! kernel's first launch this crate lowers both to IR, once for each set of generic arguments.
+
+mod atomic;
+mod cache;
+mod item;
+mod launch;
+mod lower;
+mod number;
+mod probe;
+mod signature;
+#[doc(hidden)]
+pub mod tree;
+mod view;
+
+pub use atomic::Atomic;
+pub use item::Item;
+pub use lanework_macros::{device, kernel};
+pub use launch::Launch;
+pub use number::Float;
+pub use view::View;
+
+/// What kernels need in scope.
+pub mod prelude {
+    pub use lanework_client::Zeros;
+
+    pub use crate::{Atomic, Float, Item, View, device, kernel, shared};
+}
+
+/// Memory that the items of a group share: `shared!(T)` is a `&mut T` that starts as zeros.
+///
+/// `T` is a number, a `bool` or an [`Atomic`], or nested arrays of one. Each `shared!` is one piece of
+/// memory for each call that leads to it, and keeps its contents when a loop comes round to it again. In
+/// plain Rust it is a fresh value.
+///
+/// ```
+/// use lanework_lang::prelude::*;
+///
+/// #[kernel(group = 64)]
+/// fn reverse_each_group(at: Item, x: &mut [f32]) {
+///     let tile = shared!([f32; 64]);
+///     tile[at.local()] = x[at];
+///     at.barrier();
+///     x[at] = tile[63 - at.local()];
+/// }
+/// ```
+#[macro_export]
+macro_rules! shared {
+    ($ty:ty) => {
+        &mut <$ty as $crate::__private::Shared<_>>::zeroed()
+    };
+}
+
+/// The attributes for the facade to export, which expand to paths through `lanework`.
+#[doc(hidden)]
+pub mod __facade {
+    pub use lanework_macros::{facade_device as device, facade_kernel as kernel};
+}
+
+/// What the macros' expansions name.
+#[doc(hidden)]
+pub mod __private {
+    pub use lanework_client::Buffer;
+
+    pub use crate::cache::Cache;
+    pub use crate::launch::{Arguments, Launch, launch};
+    pub use crate::number::cast;
+    pub use crate::probe::{
+        Call, DeviceFunction, Facts, Operands, Overloaded, Plain, Shared, Slot, Traced, Tracer,
+        agree, rivals,
+    };
+    pub use crate::signature::Signature;
+    pub use crate::tree;
+
+    /// The macros that device code knows.
+    pub mod macros {
+        pub use std::{assert, assert_eq, assert_ne, panic, unreachable};
+
+        pub use crate::shared;
+    }
+}

@@ -1,1 +1,62 @@
-//! Lanework's kernel and device attributes.
+//! The `#[kernel]` and `#[device]` attributes. Use them through `lanework` or `lanework-lang`.
+//!
+//! A macro sees no types, so each function is emitted three times:
+//!
+//! 1. The *plain copy*, as written, for the borrow checker, for lints and to be called as Rust.
+//! 2. The *probe*, which is type-checked and never run. Zero-sized slots in it catch what rustc infers.
+//! 3. The *tree*: its syntax as constant data, which refers to the *facts* that the probe caught.
+//!
+//! `lanework-lang` lowers the tree and the facts to IR.
+
+mod device;
+mod generic_casts;
+mod kernel;
+mod probe;
+mod signature;
+#[cfg(test)]
+mod tests;
+
+use proc_macro::TokenStream;
+use quote::quote;
+
+/// Makes a function a kernel: calling it with buffers gives a `Launch`.
+///
+/// The first parameter is an `Item`. `#[kernel(group = 256)]` or `#[kernel(group = [16, 16])]` fixes the
+/// group shape.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    kernel::expand(
+        &quote!(::lanework_lang::__private),
+        options.into(),
+        item.into(),
+    )
+    .into()
+}
+
+/// Makes a function callable from kernels, where it is inlined. It stays callable as plain Rust.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    device::expand(
+        &quote!(::lanework_lang::__private),
+        options.into(),
+        item.into(),
+    )
+    .into()
+}
+
+// A procedural macro has no `$crate`, so the facade exports a pair of its own, under the names above.
+
+/// Makes a function a kernel: calling it with buffers gives a `Launch`.
+///
+/// The first parameter is an `Item`. `#[kernel(group = 256)]` or `#[kernel(group = [16, 16])]` fixes the
+/// group shape.
+#[proc_macro_attribute]
+pub fn facade_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    kernel::expand(&quote!(::lanework::__private), options.into(), item.into()).into()
+}
+
+/// Makes a function callable from kernels, where it is inlined. It stays callable as plain Rust.
+#[proc_macro_attribute]
+pub fn facade_device(options: TokenStream, item: TokenStream) -> TokenStream {
+    device::expand(&quote!(::lanework::__private), options.into(), item.into()).into()
+}

@@ -1,0 +1,134 @@
+//! A kernel with its arguments.
+
+use lanework_client::{Arg, Buffer, Device, Element, RawLaunch, Result, Shape};
+use lanework_ir::Verified;
+use smallvec::SmallVec;
+
+use crate::cache::Cache;
+use crate::probe::{Data, Traced};
+use crate::signature::Signature;
+
+/// What calling a kernel gives: the kernel and its arguments, to be run over `D` axes.
+///
+/// A launch returns what validation and compilation find, and then nothing has run. A fault surfaces later,
+/// at a read of a buffer that the kernel could write or at [`Device::sync`].
+///
+/// ```
+/// use lanework_lang::prelude::*;
+///
+/// #[kernel]
+/// fn scale(at: Item, x: &mut [f32], factor: f32) {
+///     x[at] *= factor;
+/// }
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let mut x = device.upload(&[1.0, 2.0, 3.0])?;
+/// scale(&mut x, 2.0).launch_over_output()?;
+/// assert_eq!(x.to_vec()?, [2.0, 4.0, 6.0]);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "nothing runs until it is launched"]
+pub struct Launch<'a, const D: usize = 1>(Result<(Verified, RawLaunch<'a>)>);
+
+impl<'a, const D: usize> Launch<'a, D> {
+    /// Sets the number of items in a group along each axis. Without it the kernel's own shape holds, or one
+    /// is picked.
+    pub fn group(self, shape: impl Shape<D>) -> Self {
+        self.map(|launch| launch.group(&group_shape(shape)))
+    }
+
+    /// Names the device, which is otherwise that of the buffers.
+    pub fn on(self, device: &Device) -> Self {
+        self.map(|launch| launch.on(device))
+    }
+
+    /// Runs exactly the items of a range. If they cooperate, it must be a multiple of the group.
+    pub fn launch(self, range: impl Shape<D>) -> Result<()> {
+        self.into_raw()?.launch(&range.dims())
+    }
+
+    /// Runs this many whole groups along each axis.
+    pub fn launch_groups(self, count: impl Shape<D>) -> Result<()> {
+        self.into_raw()?.launch_groups(&count.dims())
+    }
+
+    /// Runs one item for each element of the first `&mut` buffer.
+    pub fn launch_over_output(self) -> Result<()> {
+        self.into_raw()?.launch_over_output()
+    }
+
+    /// Waits until the best code for the launch is ready, and runs nothing.
+    pub fn prepare(&self) -> Result<()> {
+        self.0.as_ref().map_err(Clone::clone)?.1.prepare()
+    }
+
+    /// The kernel's source IR.
+    pub fn kernel(&self) -> Result<Verified> {
+        Ok(self.0.as_ref().map_err(Clone::clone)?.0.clone())
+    }
+
+    /// The untyped launch, whose type is the same for every kernel.
+    pub fn into_raw(self) -> Result<RawLaunch<'a>> {
+        Ok(self.0?.1)
+    }
+
+    fn map(self, change: impl FnOnce(RawLaunch<'a>) -> RawLaunch<'a>) -> Self {
+        Self(self.0.map(|(kernel, launch)| (kernel, change(launch))))
+    }
+}
+
+/// The arguments of a launch, as a kernel's function collects them.
+#[derive(Debug)]
+pub struct Arguments<'a>(SmallVec<[Arg<'a>; 8]>);
+
+impl<'a> Arguments<'a> {
+    /// Makes room for about `count`.
+    pub fn with_capacity(count: usize) -> Self {
+        Self(SmallVec::with_capacity(count))
+    }
+
+    /// Adds each scalar of a value.
+    pub fn data<T: Data<Form>, Form>(&mut self, value: &T) {
+        value.for_each_scalar(&mut |scalar| self.0.push(Arg::Scalar(scalar)));
+    }
+
+    /// Adds a buffer that is only read.
+    pub fn read<T: Element, const D: usize>(&mut self, buffer: &'a Buffer<T, D>) {
+        self.0.push(Arg::Read(buffer.raw()));
+    }
+
+    /// Adds a buffer that may be written.
+    pub fn write<T: Element, const D: usize>(&mut self, buffer: &'a mut Buffer<T, D>) {
+        self.0.push(Arg::Write(buffer.raw_mut()));
+    }
+}
+
+/// Makes a launch of the kernel that `source` describes. Each specialisation of a generic kernel has a
+/// closure type of its own, which is its key in the cache.
+pub fn launch<'a, const D: usize, Source>(
+    cache: &Cache,
+    arguments: Arguments<'a>,
+    source: Source,
+) -> Launch<'a, D>
+where
+    Source: Fn() -> (fn(&mut Signature<D>), Traced) + 'static,
+{
+    let kernel = cache.get_or_lower(std::any::TypeId::of::<Source>(), &|| {
+        let (declare, traced) = source();
+        let mut signature = Signature::default();
+        declare(&mut signature);
+        crate::lower::kernel(&signature.finish(), &traced)
+    });
+    Launch(kernel.map(|kernel| {
+        let launch = RawLaunch::new(&kernel, arguments.0);
+        (kernel, launch)
+    }))
+}
+
+/// A group shape as the IR has it. A length that does not fit stays too large for any device.
+pub(crate) fn group_shape<const D: usize>(shape: impl Shape<D>) -> [u32; D] {
+    shape
+        .dims()
+        .map(|length| u32::try_from(length).unwrap_or(u32::MAX))
+}

@@ -1,0 +1,126 @@
+//! Rust's operators on scalars. Constants are folded, so that an index or a condition can be known.
+
+use lanework_ir::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp, Value, eval};
+
+use super::value::Val;
+use super::{Flow, Lowering};
+
+impl Lowering<'_> {
+    pub(super) fn scalar_of(&self, value: Value) -> Scalar {
+        self.b.ty(value).scalar()
+    }
+
+    /// The value, if it is a constant.
+    pub(super) fn constant(&self, value: Value) -> Option<Const> {
+        let kernel = self.b.kernel();
+        match kernel[kernel.def(value)?].op {
+            Op::Const(constant) => Some(constant),
+            _ => None,
+        }
+    }
+
+    /// Whether a condition holds, if it is a constant.
+    pub(super) fn truth(&self, condition: Value) -> Option<bool> {
+        self.constant(condition)
+            .map(|constant| constant.bits() != 0)
+    }
+
+    /// Adds an operation on scalars, or its result if that is known.
+    pub(super) fn compute(&mut self, op: Op, operands: &[Value], to: Scalar) -> Value {
+        let constants: Option<Vec<_>> = operands
+            .iter()
+            .map(|&operand| self.constant(operand))
+            .collect();
+        match constants.and_then(|constants| eval(op, &constants, to)) {
+            Some(result) => self.b.constant(result),
+            None => self.b.value(op, operands, to),
+        }
+    }
+
+    pub(super) fn unary(&mut self, op: UnaryOp, x: Value) -> Value {
+        self.compute(Op::Unary(op), &[x], self.scalar_of(x))
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, x: Value, mut y: Value) -> Value {
+        let scalar = self.scalar_of(x);
+        if matches!(op, BinaryOp::Shl | BinaryOp::Shr) {
+            // The count may be of any integer type. A cast keeps the low bits, which are all that count.
+            y = self.cast(y, scalar);
+        }
+        self.compute(Op::Binary(op), &[x, y], scalar)
+    }
+
+    pub(super) fn compare(&mut self, op: CompareOp, x: Value, y: Value) -> Value {
+        self.compute(Op::Compare(op), &[x, y], Scalar::Bool)
+    }
+
+    pub(super) fn select(&mut self, condition: Value, x: Value, y: Value) -> Value {
+        self.compute(Op::Select, &[condition, x, y], self.scalar_of(x))
+    }
+
+    pub(super) fn cast(&mut self, x: Value, to: Scalar) -> Value {
+        match self.scalar_of(x) {
+            from if from == to => x,
+            Scalar::Bool if to.is_float() => {
+                let number = self.cast(x, Scalar::U32);
+                self.cast(number, to)
+            }
+            _ => self.compute(Op::Cast, &[x], to),
+        }
+    }
+
+    /// An integer or the bits of a float, as the unsigned integer of its width.
+    pub(super) fn unsigned(&mut self, x: Value) -> Value {
+        let from = self.scalar_of(x);
+        let to = match from.bits() {
+            8 => Scalar::U8,
+            16 => Scalar::U16,
+            32 => Scalar::U32,
+            _ => Scalar::U64,
+        };
+        if from.is_float() {
+            self.compute(Op::Bitcast, &[x], to)
+        } else {
+            self.cast(x, to)
+        }
+    }
+
+    /// An integer constant of a value's type.
+    pub(super) fn integer_like(&mut self, like: Value, number: i128) -> Value {
+        self.b.bits(self.scalar_of(like), number as u64)
+    }
+
+    /// A float constant of a value's type.
+    pub(super) fn float_like(&mut self, like: Value, number: f32) -> Value {
+        match self.scalar_of(like) {
+            Scalar::F32 => self.b.constant(number),
+            _ => self.b.constant(f64::from(number)),
+        }
+    }
+
+    /// Whether all of some conditions hold ([`BinaryOp::And`]), or any ([`BinaryOp::Or`]).
+    pub(super) fn combine(&mut self, op: BinaryOp, conditions: Vec<Value>) -> Value {
+        let combined = conditions
+            .into_iter()
+            .reduce(|so_far, next| self.binary(op, so_far, next));
+        combined.unwrap_or_else(|| self.b.constant(op == BinaryOp::And))
+    }
+
+    /// Compares scalars, or tuples and arrays in the order of a dictionary.
+    pub(super) fn compare_values(&mut self, op: CompareOp, x: Val, y: Val) -> Flow<Value> {
+        match (self.without_references(x)?, self.without_references(y)?) {
+            (Val::Scalar(x), Val::Scalar(y)) => Ok(self.compare(op, x, y)),
+            (Val::Record(xs) | Val::Array(xs), Val::Record(ys) | Val::Array(ys)) => {
+                let lengths = [xs.len(), ys.len()].map(|length| self.b.constant(length));
+                let mut result = self.compare(op, lengths[0], lengths[1]);
+                for (x, y) in xs.into_iter().zip(ys).rev() {
+                    let same = self.compare_values(CompareOp::Eq, x.clone(), y.clone())?;
+                    let decided = self.compare_values(op, x, y)?;
+                    result = self.select(same, result, decided);
+                }
+                Ok(result)
+            }
+            _ => Err(self.unsupported("this comparison")),
+        }
+    }
+}

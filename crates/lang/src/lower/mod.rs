@@ -1,0 +1,232 @@
+//! From a kernel's tree to source IR.
+//!
+//! Lowering runs the tree on symbolic values. A [`Val`] is what an expression gives: scalars are values of
+//! the IR, and everything around them (tuples, arrays, references, ranges) is known while lowering. A
+//! [`Place`] is where a `Val` is kept. Helpers are inlined, and a condition that is constant has only one side.
+//!
+//! An array starts as a local for each element. If it turns out to need an address, that goes into the
+//! [`Plan`] and the kernel is lowered again.
+
+mod arithmetic;
+mod control;
+mod expr;
+mod iterate;
+mod methods;
+mod numbers;
+mod pattern;
+mod place;
+mod storage;
+mod value;
+
+use std::collections::{HashMap, HashSet};
+
+use lanework_client::{Error, Result};
+use lanework_ir::{Builder, Const, Location, Memory, Span, Verified, verify};
+
+use crate::probe::{Datum, Known, Traced};
+use crate::signature::{Declared, Parameter};
+use crate::tree::{At, Fact, Label, Variable};
+use value::{Place, Val};
+
+/// Lowers one specialisation of a kernel.
+pub(crate) fn kernel(declared: &Declared, traced: &Traced) -> Result<Verified> {
+    let name = traced.function.name;
+    let mut plan = Plan::default();
+    loop {
+        let planned = plan.len();
+        let mut lowering = Lowering::new(declared, traced, &mut plan);
+        let outcome = lowering.kernel(declared, traced);
+        let kernel = lowering.b.finish();
+        match outcome {
+            _ if plan.len() > planned => {}
+            Err(Stop::Refused(reason)) => return Err(Error::refused(name, reason)),
+            _ => return verify(kernel).map_err(|error| Error::refused(name, error)),
+        }
+    }
+}
+
+/// What earlier attempts at a kernel found to need private memory. It only grows.
+#[derive(Default)]
+struct Plan {
+    /// The variables whose arrays are indexed by what is not constant.
+    addressed: HashSet<At>,
+    /// The large constant arrays that are, which are filled in once, at the start.
+    tables: Vec<Table>,
+}
+
+impl Plan {
+    fn len(&self) -> usize {
+        self.addressed.len() + self.tables.len()
+    }
+}
+
+#[derive(Clone, PartialEq)]
+struct Table {
+    shape: Vec<u64>,
+    elements: Vec<Const>,
+}
+
+/// Why an expression gives no value.
+enum Stop {
+    /// It ended the open region with a break.
+    Jumped,
+    /// What follows it is never reached.
+    Unreachable,
+    /// It cannot be lowered.
+    Refused(String),
+}
+
+type Flow<T> = Result<T, Stop>;
+
+struct Lowering<'a> {
+    b: Builder,
+    plan: &'a mut Plan,
+    /// The memory of each of the plan's tables.
+    tables: Vec<Memory>,
+    frame: Frame,
+    /// The paths of the helpers being inlined.
+    calls: Vec<&'static str>,
+    /// The source of what is being lowered.
+    at: At,
+    spans: HashMap<At, Span>,
+}
+
+/// One inlined call.
+struct Frame {
+    traced: Traced,
+    variables: HashMap<Variable, Place>,
+    /// The variables' names, in the order of their declarations.
+    names: Vec<(Variable, &'static str)>,
+    /// For each label around, its block and the place of the value that jumps carry.
+    labels: HashMap<Label, (lanework_ir::Label, Place)>,
+}
+
+impl Frame {
+    fn new(traced: Traced) -> Self {
+        Self {
+            traced,
+            variables: HashMap::new(),
+            names: Vec::new(),
+            labels: HashMap::new(),
+        }
+    }
+
+    fn define(&mut self, variable: Variable, name: &'static str, place: Place) {
+        if self.variables.insert(variable, place).is_none() {
+            self.names.push((variable, name));
+        }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    fn new(declared: &Declared, traced: &Traced, plan: &'a mut Plan) -> Self {
+        Self {
+            b: Builder::new(traced.function.name, declared.rank),
+            plan,
+            tables: Vec::new(),
+            frame: Frame::new(traced.clone()),
+            calls: Vec::new(),
+            at: At::default(),
+            spans: HashMap::new(),
+        }
+    }
+
+    fn kernel(&mut self, declared: &Declared, traced: &Traced) -> Flow<Val> {
+        self.move_to(traced.function.body.at);
+        if let Some(group) = &declared.group {
+            self.b.set_group(group);
+        }
+        let mut arguments = vec![Val::Item];
+        for ((name, parameter), pattern) in declared
+            .parameters
+            .iter()
+            .zip(traced.function.parameters.iter().skip(1))
+        {
+            self.move_to(pattern.at);
+            arguments.push(match *parameter {
+                Parameter::Data(ref like) => self.parameter(name, like),
+                Parameter::Buffer {
+                    element,
+                    rank,
+                    layout,
+                    access,
+                } => Val::Ref(Place::whole(
+                    self.b.buffer(*name, element, rank, layout, access),
+                )),
+            });
+        }
+        self.fill_tables()?;
+        self.inline(traced.clone(), arguments)
+    }
+
+    /// Declares a scalar parameter for each scalar of a value.
+    fn parameter(&mut self, name: &str, like: &Datum) -> Val {
+        let mut each = |parts: &[Datum], name: &dyn Fn(usize) -> String| {
+            let parts = parts.iter().enumerate();
+            parts
+                .map(|(index, part)| self.parameter(&name(index), part))
+                .collect()
+        };
+        match like {
+            Datum::Record(parts) => Val::Record(each(parts, &|index| format!("{name}.{index}"))),
+            Datum::Array(parts) => Val::Array(each(parts, &|index| format!("{name}[{index}]"))),
+            Datum::Scalar(zero) => {
+                let parameter = self.b.scalar(name, zero.scalar());
+                Val::Scalar(self.b.param(parameter))
+            }
+        }
+    }
+
+    /// Lowers a function's body in a frame of its own.
+    fn inline(&mut self, traced: Traced, arguments: Vec<Val>) -> Flow<Val> {
+        let function = traced.function;
+        let caller = std::mem::replace(&mut self.frame, Frame::new(traced));
+        let result = self.labelled(function.exit, |this| {
+            for (pattern, argument) in function.parameters.iter().zip(arguments) {
+                this.bind(pattern, argument)?;
+            }
+            this.expr(&function.body)
+        });
+        self.frame = caller;
+        result
+    }
+
+    /// Lowers something as coming from `at`.
+    fn located<T>(&mut self, at: At, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.at;
+        self.move_to(at);
+        let result = lower(self);
+        self.move_to(before);
+        result
+    }
+
+    fn move_to(&mut self, at: At) {
+        let span = *self
+            .spans
+            .entry(at)
+            .or_insert_with(|| self.b.intern(location(at)));
+        self.b.set_span(span);
+        self.at = at;
+    }
+
+    fn fact(&self, fact: Fact) -> Flow<Known> {
+        self.frame
+            .traced
+            .fact(fact)
+            .ok_or_else(|| self.unsupported("this expression"))
+    }
+
+    /// The refusal of what is being lowered.
+    fn refuse(&self, problem: &str, remedy: &str) -> Stop {
+        Stop::Refused(format!("{problem}, at {}\n  {remedy}", location(self.at)))
+    }
+
+    fn unsupported(&self, what: &str) -> Stop {
+        let problem = format!("{what} is not supported in device code");
+        self.refuse(&problem, "the language reference lists what is")
+    }
+}
+
+fn location(at: At) -> Location {
+    Location::new(at.file, at.line, at.column)
+}

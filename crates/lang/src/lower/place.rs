@@ -1,0 +1,220 @@
+//! Expressions that name a place: variables, fields, elements and what references point to.
+
+use lanework_ir::{Access, CauseData, CompareOp, Query, Value};
+
+use super::storage::SMALL_ARRAY;
+use super::value::{Place, Val};
+use super::{Flow, Lowering, Stop};
+use crate::tree::{Expr, ExprKind};
+
+impl Lowering<'_> {
+    /// The place that an expression names, or a temporary that holds its value. Indices into memory may
+    /// be left for the load or the store to check.
+    pub(super) fn place(&mut self, expr: &Expr, access: Access) -> Flow<Place> {
+        self.located(expr.at, |this| match expr.kind {
+            ExprKind::Variable(variable) => {
+                let place = this.frame.variables.get(&variable);
+                // Only a pattern that never matches leaves a variable unbound.
+                place
+                    .map(|place| place.settled().clone())
+                    .ok_or(Stop::Unreachable)
+            }
+            ExprKind::Deref(reference) => match this.expr(reference)? {
+                Val::Ref(place) => Ok(place),
+                _ => Err(this.unsupported("this dereference")),
+            },
+            ExprKind::Field(base, field) => {
+                let base = this.referent(base, access)?;
+                let field = this.parts(&base, access)?.into_iter().nth(field);
+                field.ok_or_else(|| this.unsupported("this field"))
+            }
+            ExprKind::Index(base, index) => {
+                let mut base = this.referent(base, access)?;
+                if !is_quiet(index) {
+                    base = this.checked(base, access);
+                }
+                let indices = this.indices(index)?;
+                indices
+                    .into_iter()
+                    .try_fold(base, |base, index| this.element(base, index, access))
+            }
+            _ => match this.expr(expr)? {
+                reference @ Val::Ref(_) if access == Access::Read => Ok(Place::fixed(reference)),
+                value => this.hold(value, "a temporary", access),
+            },
+        })
+    }
+
+    /// The place of an expression, behind any number of references.
+    pub(super) fn referent(&mut self, expr: &Expr, access: Access) -> Flow<Place> {
+        let place = self.place(expr, access)?;
+        self.behind_references(place)
+    }
+
+    pub(super) fn behind_references(&mut self, mut place: Place) -> Flow<Place> {
+        loop {
+            let holds_reference = match &place {
+                Place::Fixed(value) => matches!(**value, Val::Ref(_)),
+                Place::Cell(cell) => matches!(cell.first, Val::Ref(_)),
+                _ => false,
+            };
+            match holds_reference.then(|| self.load(&place)).transpose()? {
+                Some(Val::Ref(referent)) => place = referent,
+                _ => return Ok(place),
+            }
+        }
+    }
+
+    /// A value, or what it refers to.
+    pub(super) fn without_references(&mut self, mut value: Val) -> Flow<Val> {
+        while let Val::Ref(place) = value {
+            value = self.load(&place)?;
+        }
+        Ok(value)
+    }
+
+    /// The place with all its indices checked.
+    pub(super) fn checked(&mut self, place: Place, access: Access) -> Place {
+        match place {
+            Place::Memory(part) => Place::Memory(self.check(part, access)),
+            other => other,
+        }
+    }
+
+    /// The places of the fields of a tuple, or of the elements of an array.
+    pub(super) fn parts(&mut self, place: &Place, access: Access) -> Flow<Vec<Place>> {
+        match place {
+            Place::Record(parts) | Place::Array(_, parts) => Ok(parts.to_vec()),
+            Place::Memory(part) => self.elements(part, access),
+            _ => match self.load(place)? {
+                Val::Record(parts) | Val::Array(parts) => {
+                    Ok(parts.into_iter().map(Place::fixed).collect())
+                }
+                _ => Err(self.unsupported("taking this value apart")),
+            },
+        }
+    }
+
+    /// The length of an array or a slice.
+    pub(super) fn length(&mut self, place: &Place) -> Flow<Value> {
+        let length = match place {
+            Place::Memory(part) => return Ok(self.dim(part.memory, part.indices.len())),
+            _ => self.parts(place, Access::Read)?.len(),
+        };
+        Ok(self.b.constant(length))
+    }
+
+    /// What stands in brackets, as an index for each axis.
+    fn indices(&mut self, index: &Expr) -> Flow<Vec<Value>> {
+        match self.expr(index)? {
+            Val::Item => Ok(self.query(Query::Global)),
+            index @ (Val::Scalar(_) | Val::Array(_)) => Ok(index.scalars().into_vec()),
+            _ => Err(self.unsupported("a sub-slice")),
+        }
+    }
+
+    pub(super) fn element(&mut self, base: Place, index: Value, access: Access) -> Flow<Place> {
+        if let Place::Memory(mut part) = base {
+            part.indices.push(index);
+            return Ok(Place::Memory(part));
+        }
+        let mut elements = self.parts(&base, access)?;
+        let known = self.constant(index).map(|index| index.bits());
+        if let Some(index) = known.filter(|&index| index < elements.len() as u64) {
+            return Ok(elements.swap_remove(index as usize));
+        }
+        if let Place::Fixed(array) = &base
+            && array.scalars().len() > SMALL_ARRAY
+            && let Some(table) = self.table(array)
+        {
+            return self.element(Place::whole(table), index, access);
+        }
+        let length = self.b.constant(elements.len());
+        let name = self.name_of(&base);
+        self.check_index(
+            index,
+            length,
+            CauseData::OutOfBounds {
+                name,
+                axis: None,
+                access,
+            },
+        );
+        match (base, elements.first()) {
+            (_, first) if first.is_none() || known.is_some() => Err(Stop::Unreachable),
+            // Any element will do for now: the kernel is lowered again, with the array in memory.
+            (Place::Array(at, _), Some(first))
+                if self.plan.addressed.insert(at) || self.is_grid(first) =>
+            {
+                Ok(first.clone())
+            }
+            _ if access == Access::Read => self.select_element(&elements, index).map(Place::fixed),
+            _ => Err(self.refuse(
+                "an array of tuples or references is changed at an index that is not constant",
+                "keep an array of numbers for each field",
+            )),
+        }
+    }
+
+    /// Whether a place holds a scalar or nested arrays of scalars.
+    fn is_grid(&self, place: &Place) -> bool {
+        match place {
+            Place::Cell(cell) => matches!(cell.first, Val::Scalar(_)),
+            Place::Array(_, elements) => elements.first().is_some_and(|first| self.is_grid(first)),
+            _ => false,
+        }
+    }
+
+    /// The value of the element at an index that has been checked.
+    fn select_element(&mut self, elements: &[Place], index: Value) -> Flow<Val> {
+        let mut chosen: Option<Val> = None;
+        for (position, element) in elements.iter().enumerate() {
+            let element = self.load(element)?;
+            let Some(other) = chosen.replace(element.clone()) else {
+                continue;
+            };
+            self.expect_alike(&element, &other)?;
+            let position = self.b.constant(position);
+            let is_this = self.compare(CompareOp::Eq, index, position);
+            let pairs = element.scalars().into_iter().zip(other.scalars());
+            chosen = Some(
+                element
+                    .with_scalars(pairs.map(|(this, other)| self.b.select(is_this, this, other))),
+            );
+        }
+        chosen.ok_or(Stop::Unreachable)
+    }
+
+    /// What a fault calls an array that is in no memory: the first variable that holds it.
+    fn name_of(&self, array: &Place) -> String {
+        let names = self.frame.names.iter().filter(|(variable, _)| {
+            match (
+                self.frame.variables.get(variable).map(Place::settled),
+                array,
+            ) {
+                (Some(Place::Fixed(this)), Place::Fixed(that)) => std::rc::Rc::ptr_eq(this, that),
+                (Some(Place::Array(this, _)), Place::Array(that, _)) => this == that,
+                _ => false,
+            }
+        });
+        names
+            .map(|&(_, name)| name)
+            .next()
+            .unwrap_or("an array")
+            .to_owned()
+    }
+}
+
+/// Whether evaluating an expression surely changes nothing and goes on, faults aside. A check that is put
+/// off until after it cannot be told from one before.
+pub(super) fn is_quiet(expr: &Expr) -> bool {
+    match expr.kind {
+        ExprKind::Constant(_) | ExprKind::Variable(_) => true,
+        ExprKind::Unary(_, x)
+        | ExprKind::Cast(x, _)
+        | ExprKind::Field(x, _)
+        | ExprKind::Deref(x) => is_quiet(x),
+        ExprKind::Binary(_, x, y) | ExprKind::Index(x, y) => is_quiet(x) && is_quiet(y),
+        _ => false,
+    }
+}

@@ -1,0 +1,13 @@
+//! The language, from the macros to the interpreter.
+
+#![forbid(unsafe_code)]
+
+mod meaning;
+mod refusals;
+mod shapes;
+
+use lanework_client::Device;
+
+fn device() -> Device {
+    Device::new(lanework_check::runtime().unwrap())
+}

@@ -1,0 +1,207 @@
+//! `#[kernel]`: a function of buffers that gives a `Launch`, with the plain copy inside it.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::spanned::Spanned;
+use syn::{
+    Error, Expr, GenericArgument, Ident, ItemFn, Pat, PatType, PathArguments, Result, ReturnType,
+    Type, Visibility, parse_quote,
+};
+
+use crate::signature::{self, bare};
+use crate::{generic_casts, probe};
+
+pub(crate) fn expand(root: &TokenStream, options: TokenStream, item: TokenStream) -> TokenStream {
+    signature::function("kernel", item)
+        .and_then(|function| launcher(root, options, &function))
+        .unwrap_or_else(Error::into_compile_error)
+}
+
+fn launcher(root: &TokenStream, options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
+    signature::check(function)?;
+    let group = group(options)?.map(|shape| quote!(__lanework_signature.group(#shape);));
+    if let ReturnType::Type(_, ty) = &function.sig.output
+        && !matches!(bare(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
+    {
+        let message = "a kernel returns nothing: write the result to a `&mut` parameter";
+        return Err(Error::new_spanned(ty, message));
+    }
+    let mut inputs = signature::parameters(&function.sig);
+    let (item, rank) = item(function, inputs.next())?;
+    let parameters = inputs
+        .enumerate()
+        .map(|(place, input)| Parameter::new(root, place, input));
+    let parameters = parameters.collect::<Result<Vec<_>>>()?;
+
+    let mut generics = function.sig.generics.clone();
+    for parameter in function.sig.generics.type_params() {
+        // Lowered kernels are cached by `TypeId`.
+        let name = &parameter.ident;
+        match generics
+            .type_params_mut()
+            .find(|other| other.ident == *name)
+        {
+            Some(bounded) if !bounded.bounds.is_empty() => {
+                bounded.bounds.push(parse_quote!('static))
+            }
+            _ => generics
+                .make_where_clause()
+                .predicates
+                .push(parse_quote!(#name: 'static)),
+        }
+    }
+    let lifetime = if parameters.iter().any(|parameter| parameter.borrows) {
+        generics.params.insert(0, parse_quote!('launch));
+        quote!('launch)
+    } else {
+        quote!('static)
+    };
+    let bounds = &generics.where_clause;
+
+    let mut plain = generic_casts::plain_copy(root, function);
+    let attributes = std::mem::take(&mut plain.attrs)
+        .into_iter()
+        .map(|mut attribute| {
+            attribute.style = syn::AttrStyle::Outer;
+            attribute
+        });
+    plain.vis = Visibility::Inherited;
+    plain.sig.ident = Ident::new("__lanework_plain", function.sig.ident.span());
+
+    // A refused body leaves the signature standing, or each caller would add an error of its own.
+    let trace = probe::trace(root, function).unwrap_or_else(Error::into_compile_error);
+    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let inputs = parameters.iter().map(|parameter| &parameter.input);
+    let declarations = parameters.iter().map(|parameter| &parameter.declaration);
+    let passes = parameters.iter().map(|parameter| &parameter.pass);
+    let (no_lints, count, arguments) = (signature::no_lints(), parameters.len(), arguments());
+    let lints = signature::no_misleading_lints();
+    Ok(quote! {
+        #lints
+        #(#attributes)*
+        #visibility fn #name #generics(#(#inputs),*) -> #root::Launch<#lifetime, #rank> #bounds {
+            #[allow(dead_code)]
+            #plain
+
+            static __LANEWORK_CACHE: #root::Cache = #root::Cache::new();
+            #no_lints
+            let #arguments = {
+                let mut #arguments = #root::Arguments::with_capacity(#count);
+                #(#passes)*
+                #arguments
+            };
+            #no_lints
+            return #root::launch(&__LANEWORK_CACHE, #arguments, || {
+                let declare: fn(&mut #root::Signature<#rank>) = |__lanework_signature| {
+                    __lanework_signature.item(#root::Slot::<#item>::new());
+                    #group
+                    #(#declarations)*
+                };
+                (declare, { #trace })
+            });
+        }
+    })
+}
+
+/// The shape in `group = ..`, as an array.
+fn group(options: TokenStream) -> Result<Option<Expr>> {
+    let mut group = None;
+    let parser = syn::meta::parser(|option| {
+        if !option.path.is_ident("group") || group.is_some() {
+            return Err(option.error("expected one `group = 256` or `group = [16, 16]`"));
+        }
+        group = Some(option.value()?.parse()?);
+        Ok(())
+    });
+    parser.parse2(options)?;
+    Ok(group)
+}
+
+/// The type of the first parameter, and its rank.
+fn item<'a>(function: &ItemFn, first: Option<&'a PatType>) -> Result<(&'a Type, TokenStream)> {
+    const MESSAGE: &str = "a kernel's first parameter is an `Item`, `Item<2>` or `Item<3>`";
+    let first = first.ok_or_else(|| Error::new_spanned(&function.sig.ident, MESSAGE))?;
+    match arguments_of(&first.ty, "Item").as_deref() {
+        Some([]) => Ok((&first.ty, quote!(1))),
+        Some([rank]) => Ok((&first.ty, quote!(#rank))),
+        _ => Err(Error::new_spanned(&first.ty, MESSAGE)),
+    }
+}
+
+/// A parameter after the item.
+struct Parameter {
+    /// As the host sees it.
+    input: TokenStream,
+    /// The statement that adds its value to the launch.
+    pass: TokenStream,
+    /// The statement that declares it in the IR.
+    declaration: TokenStream,
+    borrows: bool,
+}
+
+impl Parameter {
+    fn new(root: &TokenStream, place: usize, input: &PatType) -> Result<Self> {
+        let name = match &*input.pat {
+            Pat::Ident(binding) => binding.ident.clone(),
+            _ => format_ident!("argument_{}", place + 1, span = Span::mixed_site()),
+        };
+        let (text, ty, arguments) = (name.unraw().to_string(), &input.ty, arguments());
+        let span = Span::call_site().located_at(ty.span());
+        let Type::Reference(reference) = bare(ty) else {
+            return Ok(Self {
+                input: quote!(#name: #ty),
+                pass: quote_spanned!(span=> #arguments.data(&#name);),
+                declaration: quote_spanned!(span=> __lanework_signature.data::<#ty, _>(#text);),
+                borrows: false,
+            });
+        };
+        let memory = &reference.elem;
+        let (element, rank) = match (bare(memory), arguments_of(memory, "View").as_deref()) {
+            (Type::Slice(slice), _) => (&*slice.elem, quote!(1)),
+            (_, Some([GenericArgument::Type(element), rank])) => (element, quote!(#rank)),
+            _ => {
+                let message = "a kernel takes references only to slices and `View`s: \
+                               pass a buffer as `&[T]` or `&View<T, D>`, and anything else by value";
+                return Err(Error::new_spanned(ty, message));
+            }
+        };
+        let (element, writes) = match arguments_of(element, "Atomic").as_deref() {
+            Some([GenericArgument::Type(inner)]) => (inner, true),
+            _ => (element, reference.mutability.is_some()),
+        };
+        let (mutability, access) = match writes {
+            true => (quote!(mut), quote!(write)),
+            false => (quote!(), quote!(read)),
+        };
+        Ok(Self {
+            input: quote!(#name: &'launch #mutability #root::Buffer<#element, #rank>),
+            pass: quote!(#arguments.#access(#name);),
+            declaration: quote_spanned!(span=> __lanework_signature.#access::<#memory, _>(#text);),
+            borrows: true,
+        })
+    }
+}
+
+/// The generic arguments of a type, if it is called `name`.
+fn arguments_of<'a>(ty: &'a Type, name: &str) -> Option<Vec<&'a GenericArgument>> {
+    let Type::Path(path) = bare(ty) else {
+        return None;
+    };
+    let last = path
+        .path
+        .segments
+        .last()
+        .filter(|last| last.ident == name)?;
+    match &last.arguments {
+        PathArguments::None => Some(Vec::new()),
+        PathArguments::AngleBracketed(list) => Some(list.args.iter().collect()),
+        PathArguments::Parenthesized(_) => None,
+    }
+}
+
+/// The variable that collects a launch's arguments.
+fn arguments() -> Ident {
+    Ident::new("__lanework_arguments", Span::mixed_site())
+}

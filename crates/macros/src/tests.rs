@@ -1,0 +1,105 @@
+//! What the macros refuse by syntax alone. What takes types to refuse is tested in `lanework-lang`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::{device, kernel};
+
+#[track_caller]
+fn assert_error(expansion: TokenStream, message: &str) {
+    let text = expansion.to_string();
+    let errors: Vec<_> = text.split("compile_error").skip(1).collect();
+    assert!(
+        matches!(errors[..], [only] if only.contains(message)),
+        "wanted `{message}` in {text}"
+    );
+}
+
+#[test]
+fn bodies() {
+    let cases = [
+        (quote!(let f = |x| x;), "a closure is not supported"),
+        (quote!(let p = Point { x: 1 };), "a struct is not supported"),
+        (quote!(let x = Some(1);), "a struct or an enum"),
+        (quote!(let x = p.x;), "a named field"),
+        (quote!(let s = "text";), "text is not supported"),
+        (quote!(let s = &x[1..2];), "a sub-slice"),
+        (quote!(for i in 0.. {}), "an open range"),
+        (quote!(x.iter();), "`iter` is not a method of device code"),
+        (quote!(<f32 as Mine>::sqrt(x);), "a call through a trait"),
+        (quote!(println!("x");), "`println!` is not supported"),
+        (quote!(mine::assert!(x);), "this macro"),
+        (quote!(unsafe {}), "`unsafe`"),
+        (quote!(#[cfg(test)] let x = 1;), "this attribute"),
+        (
+            quote!(match x {
+                #[cfg(test)]
+                1 => {}
+                _ => {}
+            }),
+            "this attribute",
+        ),
+        (
+            quote!(if x {
+                const N: u8 = 1;
+            }),
+            "an item here",
+        ),
+        (
+            quote!(
+                fn inner() {}
+            ),
+            "an item here",
+        ),
+        (quote!(let ref x = 1;), "`ref`"),
+        (quote!(let ((x, 0) | (0, x)) = y;), "a variable inside `|`"),
+        (quote!({ 3_000_000_000 } as u64;), "give it a suffix"),
+        (quote!(break;), "no such loop"),
+    ];
+    for (body, message) in cases {
+        let function = quote!(fn f(at: Item) { #body });
+        assert_error(
+            device::expand(&quote!(root), quote!(), function.clone()),
+            message,
+        );
+        assert_error(kernel::expand(&quote!(root), quote!(), function), message);
+    }
+}
+
+#[test]
+fn kernel_signatures() {
+    let cases = [
+        (quote!(), "struct S;", "goes on a free function"),
+        (quote!(), "fn f() {}", "first parameter is an `Item`"),
+        (
+            quote!(),
+            "fn f(x: &[f32]) {}",
+            "first parameter is an `Item`",
+        ),
+        (quote!(), "fn f(at: Item) -> u8 { 1 }", "returns nothing"),
+        (
+            quote!(),
+            "fn f(at: Item, x: &f32) {}",
+            "only to slices and `View`s",
+        ),
+        (
+            quote!(),
+            "fn f(at: Item, x: impl Float) {}",
+            "name a type parameter",
+        ),
+        (quote!(), "fn f(&self, at: Item) {}", "a method"),
+        (quote!(), "async fn f(at: Item) {}", "an `async` function"),
+        (quote!(size = 1), "fn f(at: Item) {}", "expected one `group"),
+        (
+            quote!(group = 1, group = 2),
+            "fn f(at: Item) {}",
+            "expected one `group",
+        ),
+    ];
+    for (options, item, message) in cases {
+        assert_error(
+            kernel::expand(&quote!(root), options, item.parse().unwrap()),
+            message,
+        );
+    }
+}
