@@ -6,6 +6,7 @@ pub(crate) use lanework_client::{Buffer, Device, Element, Error, Result, Zeros};
 pub(crate) use lanework_lang::{Atomic, Float, Item, View, device, kernel, shared};
 
 pub(crate) use crate::Test;
+pub(crate) use crate::ballast::ballast;
 pub(crate) use crate::random::{Random, words};
 use crate::raw::agree;
 

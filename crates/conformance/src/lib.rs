@@ -17,6 +17,7 @@
 //!
 //! The suite expects strict floats, every element type, and groups of up to 256 items.
 
+mod ballast;
 mod edges;
 mod generator;
 mod harness;
@@ -150,6 +151,36 @@ mod tests {
     fn names_are_unique() {
         let names: HashSet<String> = tests().iter().map(Test::name).collect();
         assert_eq!(names.len(), tests().len());
+    }
+
+    /// An interpreter that does one operation in place of another.
+    fn confusing(right: &'static str, wrong: &'static str) -> Device {
+        Device::new(lanework_check::runtime_with(move |kernel, _| {
+            let text = kernel
+                .to_string()
+                .replace(&format!("= {right} "), &format!("= {wrong} "));
+            Ok(lanework_ir::parse(&text).expect("the two take the same operands"))
+        }))
+    }
+
+    #[test]
+    fn a_wrong_runtime_fails() {
+        let failures = |prefix: &str, device: &Device| {
+            let chosen = tests()
+                .into_iter()
+                .filter(|test| test.name().starts_with(prefix));
+            chosen.filter(|test| test.run(device).is_err()).count()
+        };
+        for prefix in ["opcodes::i8_", "generated::"] {
+            assert_eq!(failures(prefix, &confusing("xor", "xor")), 0);
+            for (right, wrong) in [("xor", "or"), ("le", "lt"), ("max", "min")] {
+                assert_ne!(
+                    failures(prefix, &confusing(right, wrong)),
+                    0,
+                    "{prefix} with `{wrong}` for `{right}`"
+                );
+            }
+        }
     }
 
     #[test]

@@ -4,10 +4,21 @@ use lanework_ir::{
     AtomicOp, BinaryOp, CauseData, CompareOp, Location, Op, Region, Scalar, Type, Value, Values,
 };
 
-use super::writer::{Exit, Known, Spread, Writer};
+use super::writer::{Bounded, Exit, Known, Spread, Writer};
 
 const MAX_NESTING: u32 = 5;
 const MAX_LOOPS: u32 = 3;
+
+/// What a loop counts with: `while test(n, to) { n = advance(n, step) }`.
+struct Counter {
+    from: Value,
+    to: Value,
+    test: CompareOp,
+    advance: BinaryOp,
+    step: u64,
+    /// Its greatest value in the body, if that is small and known.
+    most: Option<u64>,
+}
 
 impl Writer {
     /// A few statements, while the budget lasts.
@@ -30,7 +41,7 @@ impl Writer {
             7 | 8 if nests => self.block(),
             9..=11 if !self.scope.exits.is_empty() => self.leave(),
             12..=14 if may_wait && nests && !self.scope.sharing => self.share(),
-            15 if may_wait => self.b.statement(Op::Barrier, &[]),
+            15 if may_wait => self.barrier(),
             16 | 17 => self.store(),
             18 => self.update(),
             19 if self.fault_wanted => self.fault(),
@@ -74,13 +85,17 @@ impl Writer {
         self.b.set(self.digest, new);
     }
 
-    /// The kernel's only statement that can fault, which it does for the victim alone.
+    /// The kernel's only statement that can fault, which it does for one item at most.
     pub(super) fn fault(&mut self) {
         self.fault_wanted = false;
         let is_victim = self.b.compare(CompareOp::Eq, self.item, self.victim);
         let one = self.b.cast(is_victim, Scalar::U64);
         let spared = self.with(BinaryOp::Xor, one, 1);
-        match self.random.below(4) {
+        match self.random.below(6) {
+            4 | 5 => {
+                let value = self.unguarded_read(self.scope.bounded[0], Spread::Uniform, 0);
+                self.record(value);
+            }
             0 => {
                 let cause = self.b.cause(CauseData::Assertion("the victim".into()));
                 let holds = self.b.compare(CompareOp::Ne, self.item, self.victim);
@@ -106,6 +121,11 @@ impl Writer {
                 }
             }
         }
+    }
+
+    fn barrier(&mut self) {
+        self.b.statement(Op::Barrier, &[]);
+        self.weigh();
     }
 
     fn any_spread(&mut self) -> Spread {
@@ -212,8 +232,8 @@ impl Writer {
         }
     }
 
-    fn counted(&mut self) {
-        let spread = self.any_spread();
+    /// A counter of any type, which starts anywhere and goes either way.
+    fn wild_counter(&mut self, spread: Spread) -> Counter {
         let scalar = self.random.pick(&[Scalar::U64, Scalar::U32, Scalar::I32]);
         let start_spread = spread.min(self.any_spread());
         let start = self.wild_index(start_spread, 0);
@@ -232,16 +252,52 @@ impl Writer {
             _ => (start, end, CompareOp::Lt, BinaryOp::Add),
         };
 
+        Counter {
+            from,
+            to,
+            test,
+            advance,
+            step,
+            most: None,
+        }
+    }
+
+    /// A counter from zero up to a scalar argument.
+    fn plain_counter(&mut self) -> Counter {
+        let count = self.scope.bounded[1];
+        Counter {
+            from: self.b.constant(0u64),
+            to: count.value,
+            test: CompareOp::Lt,
+            advance: BinaryOp::Add,
+            step: 1,
+            most: Some(count.most.saturating_sub(1)),
+        }
+    }
+
+    fn counted(&mut self) {
+        let (spread, counter) = match (self.any_spread(), self.random.one_in(3)) {
+            (_, true) => (Spread::Uniform, self.plain_counter()),
+            (spread, false) => (spread, self.wild_counter(spread)),
+        };
         let mut types = self.result_types();
         let mut first = self.yields(&types);
-        types.insert(0, scalar.into());
-        first.insert(0, from);
+        types.insert(0, self.b.ty(counter.from));
+        first.insert(0, counter.from);
         let carried = self.b.open(&types);
         let mut yields = carried.clone();
-        yields.insert(0, self.b.compare(test, carried[0], to));
+        yields.insert(0, self.b.compare(counter.test, carried[0], counter.to));
         let head = self.b.close(&yields);
         let body = self.nested(spread, |this| {
             this.scope.loops += 1;
+            if let Some(most) = counter.most {
+                let value = carried[0];
+                this.scope.bounded.push(Bounded {
+                    value,
+                    spread,
+                    most,
+                });
+            }
             for (n, &value) in carried.iter().enumerate() {
                 let spread = if n == 0 { spread } else { Spread::Any };
                 this.scope.known.push(Known { value, spread });
@@ -252,7 +308,7 @@ impl Writer {
                 this.statements();
             }
             let mut next = this.yields(&types[1..]);
-            next.insert(0, this.with(advance, carried[0], step));
+            next.insert(0, this.with(counter.advance, carried[0], counter.step));
             next
         });
         let results = self.b.inst(Op::Loop, &first, &types, &[head, body]);
@@ -312,7 +368,7 @@ impl Writer {
         let value = self.value(self.b.kernel()[self.shared[0]].element, Spread::Any, 1);
         self.b.store(self.shared[0], &place, value);
         let exits = std::mem::take(&mut self.scope.exits);
-        self.b.statement(Op::Barrier, &[]);
+        self.barrier();
         self.scope.sharing = true;
         let memory = self.random.pick(&self.shared);
         let place = self.place(memory, Spread::Any, 1);
@@ -320,7 +376,7 @@ impl Writer {
         self.learn(&[seen]);
         self.statements();
         self.scope.sharing = false;
-        self.b.statement(Op::Barrier, &[]);
+        self.barrier();
         self.scope.exits = exits;
     }
 }

@@ -1,10 +1,15 @@
-//! Random expressions. None of them can fault.
+//! Random expressions. Only a read that is asked to can fault.
 
-use lanework_ir::{BinaryOp, CompareOp, Const, Memory, Query, Scalar, UnaryOp, Value, Values};
+use lanework_ir::{
+    Access, BinaryOp, CompareOp, Const, Memory, Query, Scalar, UnaryOp, Value, Values,
+};
 
-use super::writer::{Spread, Writer};
+use super::writer::{Bounded, Spread, Writer};
 use crate::edges;
 use crate::random::Random;
+
+/// Beyond so many parameters, a read gets no buffer of its own.
+const MAX_PARAMS: usize = 18;
 
 /// A value that is mostly small, so that comparisons go both ways, and sometimes an edge case.
 pub(super) fn constant(random: &mut Random, scalar: Scalar) -> Const {
@@ -51,7 +56,12 @@ impl Writer {
 
     pub(super) fn condition(&mut self, spread: Spread, depth: u32) -> Value {
         let op = self.random.pick(CompareOp::ALL);
-        match self.random.below(8) {
+        match self.random.below(10) {
+            8 | 9 => {
+                let [x, y] = [spread, Spread::Uniform].map(|spread| self.bounded(spread).value);
+                let y = self.with(BinaryOp::Shl, y, u64::from(self.line % 4));
+                self.b.compare(op, x, y)
+            }
             0 if depth > 0 => {
                 let [x, y] = [(); 2].map(|()| self.condition(spread, depth - 1));
                 let logic = [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor];
@@ -244,10 +254,52 @@ impl Writer {
         self.b.binary(op, x, y)
     }
 
+    /// One of the bounded values, the counters of inner loops most often.
+    pub(super) fn bounded(&mut self, spread: Spread) -> Bounded {
+        let mut fit = self.scope.bounded.clone();
+        fit.retain(|bounded| bounded.spread <= spread);
+        if self.random.one_in(3) {
+            fit[fit.len() - 1]
+        } else {
+            self.random.pick(&fit)
+        }
+    }
+
+    /// Reads at a linear index with no guard, as most real kernels do. The buffer is new, and its length is the
+    /// greatest index plus `spare`: with none, the item for which each term is at its greatest faults.
+    pub(super) fn unguarded_read(&mut self, first: Bounded, spread: Spread, spare: u64) -> Value {
+        let scalar = self
+            .random
+            .pick(&[Scalar::U64, Scalar::U64, Scalar::U32, Scalar::I32]);
+        let mut most = self.random.below(3) + 1 - spare;
+        let mut index = self.b.bits(scalar, most);
+        for n in 0..=self.random.below(3) {
+            let term = if n == 0 { first } else { self.bounded(spread) };
+            let mut x = self.convert(term.value, scalar);
+            if self.random.one_in(5) {
+                let end = self.b.bits(scalar, term.most);
+                x = self.b.binary(BinaryOp::Sub, end, x);
+            }
+            let scale = self.random.pick(&[1, 1, 1, 2, 3, 4]);
+            let scaled = self.with(BinaryOp::Mul, x, scale);
+            index = self.b.binary(BinaryOp::Add, index, scaled);
+            most += term.most * scale;
+        }
+        let name = format!("fitted{}", self.b.kernel().params().len());
+        let element = self.any_type();
+        let memory = self.buffer(name, element, &[(most + spare) as usize], Access::Read);
+        let index = self.convert(index, Scalar::U64);
+        self.b.load(memory, &[index])
+    }
+
     /// An element of some memory that no other item is writing.
     fn read(&mut self, spread: Spread, depth: u32) -> Value {
         let mut memory = self.random.pick(&self.inputs);
-        match self.random.below(6) {
+        match self.random.below(7) {
+            5 | 6 if self.b.kernel().params().len() < MAX_PARAMS => {
+                let first = self.bounded(spread);
+                return self.unguarded_read(first, spread, 1);
+            }
             0 if spread == Spread::Any => {
                 let (memory, place) = self.own_place(depth);
                 return self.b.load(memory, &place);

@@ -9,6 +9,7 @@ use lanework_ir::{
 };
 
 use super::values::constant;
+use crate::ballast;
 use crate::random::Random;
 use crate::raw::{Data, Input, Job};
 
@@ -26,6 +27,14 @@ pub(super) struct Known {
     pub(super) spread: Spread,
 }
 
+/// A small `u64` whose greatest value the generator knows, though no compiler can.
+#[derive(Clone, Copy)]
+pub(super) struct Bounded {
+    pub(super) value: Value,
+    pub(super) spread: Spread,
+    pub(super) most: u64,
+}
+
 /// An enclosing block, and the conditions under which it may be left.
 #[derive(Clone, Copy)]
 pub(super) struct Exit {
@@ -37,6 +46,8 @@ pub(super) struct Exit {
 #[derive(Clone, Default)]
 pub(super) struct Scope {
     pub(super) known: Vec<Known>,
+    /// The first is the item, and the second a scalar argument.
+    pub(super) bounded: Vec<Bounded>,
     pub(super) exits: Vec<Exit>,
     /// All items of a group get here, or none.
     pub(super) converged: bool,
@@ -87,12 +98,15 @@ pub(super) struct Writer {
     group: Vec<u32>,
     /// Whether items take their shared slots from the last to the first.
     mirrored: bool,
+    /// Whether the kernel has ballast.
+    is_heavy: bool,
 }
 
 /// The kernel of a seed, and its launch.
 pub(super) fn write(seed: u64) -> Job {
     let mut writer = Writer::new(seed);
     writer.declare();
+    writer.weigh();
     while writer.budget > 0 {
         writer.statement();
     }
@@ -141,6 +155,7 @@ impl Writer {
             fault_wanted: random.one_in(5),
             budget: random.pick(&[3, 6, 10, 16, 24]),
             mirrored: random.one_in(3),
+            is_heavy: !random.one_in(5),
             scope: Scope {
                 converged: true,
                 ..Scope::default()
@@ -162,6 +177,7 @@ impl Writer {
 
     fn declare(&mut self) {
         let items = self.items();
+        self.declare_bounded();
         for n in 0..3 {
             let scalar = self.any_type();
             let param = self.b.scalar(format!("s{n}"), scalar);
@@ -218,6 +234,28 @@ impl Writer {
         self.know(self.item, Spread::Any);
     }
 
+    fn declare_bounded(&mut self) {
+        let (count, last) = (self.random.below(6), self.range.len() - 1);
+        let param = self.b.scalar("count", Scalar::U64);
+        self.args.push(Input::Scalar(count.into()));
+        let (extent, size) = (self.range[last] as u64, u64::from(self.group[last]));
+        let [global, local, group] = [Query::Global, Query::Local, Query::Group]
+            .map(|query| self.b.query(query, last as u8));
+        let all = [
+            (self.item, Spread::Any, self.items() as u64 - 1),
+            (self.b.param(param), Spread::Uniform, count),
+            (group, Spread::Uniform, (extent - 1) / size),
+            (global, Spread::Any, extent - 1),
+            (local, Spread::Any, size.min(extent) - 1),
+        ];
+        let bounded = |(value, spread, most)| Bounded {
+            value,
+            spread,
+            most,
+        };
+        self.scope.bounded = all.map(bounded).to_vec();
+    }
+
     fn finish(mut self) -> Job {
         for local in [self.locals.clone(), self.uniform_locals.clone()].concat() {
             let value = self.b.get(local);
@@ -239,6 +277,13 @@ impl Writer {
             args: self.args,
             range: self.range,
             group: Some(self.group),
+        }
+    }
+
+    /// Adds ballast, if the kernel is to have it. Each stretch between barriers needs its own.
+    pub(super) fn weigh(&mut self) {
+        if self.is_heavy {
+            ballast::add(&mut self.b);
         }
     }
 
@@ -324,7 +369,13 @@ impl Writer {
         self.range.iter().product()
     }
 
-    fn buffer(&mut self, name: String, scalar: Scalar, shape: &[usize], access: Access) -> Memory {
+    pub(super) fn buffer(
+        &mut self,
+        name: String,
+        scalar: Scalar,
+        shape: &[usize],
+        access: Access,
+    ) -> Memory {
         let values: Vec<Const> = (0..shape.iter().product())
             .map(|_: usize| constant(&mut self.random, scalar))
             .collect();

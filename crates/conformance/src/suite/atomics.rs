@@ -3,9 +3,9 @@
 use lanework_ir::{Access, AtomicOp, Builder, Const, Layout, Op, Query, Scalar, verify};
 
 use super::native;
-use crate::edges;
 use crate::harness::*;
 use crate::raw::{Data, Input, Job, agree};
+use crate::{ballast, edges};
 
 pub(super) const TESTS: &[Test] = &[
     case!(each_operation_on_32_bits),
@@ -52,6 +52,7 @@ fn each_operation(device: &Device, scalar: Scalar) -> Result<()> {
     let cells = b.buffer("cells", scalar, 1, Layout::Contiguous, Access::Write);
     let notes = b.buffer("notes", scalar, 2, Layout::Contiguous, Access::Write);
     let shared = b.shared("shared", scalar, &[32]);
+    ballast::add(&mut b);
     let mut rows = 0usize;
     for &op in &ops {
         for (memory, index) in [(cells, item), (shared, me)] {

@@ -104,6 +104,7 @@ fn wild_index_in_any_lane(device: &Device) -> Result<()> {
     }
     #[kernel]
     fn gather(at: Item, out: &mut [u32], x: &[u32], from: &[usize]) {
+        ballast(at.index(), at.extent());
         out[at] = look_up(x, from[at]);
     }
     let x = device.zeros::<u32>(10)?;

@@ -251,6 +251,7 @@ fn binary_search(i: usize, x: &[u32], _k: usize) -> u32 {
 fn scatter(device: &Device) -> Result<()> {
     #[kernel]
     fn send(at: Item, out: &mut [u16], to: &[i32]) {
+        ballast(at.index(), at.extent());
         if to[at] >= 0 {
             out[to[at] as usize] = at.index() as u16;
         }
@@ -321,6 +322,7 @@ fn loads_see_earlier_stores(device: &Device) -> Result<()> {
     }
     #[kernel]
     fn update_all(at: Item, x: &mut [u32], rounds: usize) {
+        ballast(at.index(), at.extent());
         update(x, at.index(), rounds);
     }
     let mut want = words(4, 150);
@@ -334,6 +336,7 @@ fn loads_see_earlier_stores(device: &Device) -> Result<()> {
 fn ragged_rows(device: &Device) -> Result<()> {
     #[kernel]
     fn row_sums(at: Item, sums: &mut [u32], starts: &[u32], x: &[u32]) {
+        ballast(at.index(), at.extent());
         let (row, mut sum) = (at.index(), 0);
         for j in starts[row]..starts[row + 1] {
             sum += x[j as usize];

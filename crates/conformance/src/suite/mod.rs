@@ -1,10 +1,11 @@
 //! The written tests. Each module lists its own in `TESTS`.
 
 mod atomics;
+mod barriers;
 mod buffers;
+mod contention;
 mod control;
 mod faults;
-mod groups;
 mod indexing;
 mod language;
 mod launches;
@@ -12,6 +13,7 @@ mod maths;
 mod native;
 mod opcodes;
 mod oracle;
+mod sharing;
 mod validation;
 mod views;
 
@@ -22,8 +24,10 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     indexing::TESTS,
     launches::TESTS,
     views::TESTS,
-    groups::TESTS,
+    sharing::TESTS,
+    barriers::TESTS,
     atomics::TESTS,
+    contention::TESTS,
     maths::TESTS,
     faults::TESTS,
     validation::TESTS,

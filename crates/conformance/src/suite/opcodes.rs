@@ -7,14 +7,14 @@
 use std::collections::BTreeMap;
 
 use lanework_ir::{
-    Access, BinaryOp, Builder, CompareOp, Const, Layout, Op, Query, Scalar, UnaryOp, Value,
+    Access, BinaryOp, Builder, CompareOp, Const, Layout, Memory, Op, Query, Scalar, UnaryOp, Value,
     Verified, verify,
 };
 
 use super::native;
-use crate::edges;
 use crate::harness::*;
 use crate::raw::{Data, Input, Job, agree};
+use crate::{ballast, edges};
 
 macro_rules! at_each_type {
     ($($name:ident = $scalar:ident),*) => {
@@ -218,6 +218,8 @@ impl Table {
                 Layout::Contiguous,
                 Access::Write,
             );
+            // Constant places in an array need no checks, which would take most of the time to compile.
+            let results = b.private(format!("results_{to}"), to, &[cases.len() as u64]);
             for (row, case) in cases.iter().enumerate() {
                 let operands = case.operands.map(|operand| match operand {
                     Operand::Fed(n) => fed[n],
@@ -225,8 +227,12 @@ impl Table {
                 });
                 let result = apply(&mut b, case, operands);
                 let row = b.constant(row);
-                b.store(out, &[row, item], result);
+                b.store(results, &[row], result);
             }
+            copy_to_column(&mut b, results, out, item);
+        }
+        if feed == Feed::Buffers {
+            ballast::add(&mut b);
         }
         let kernel = verify(b.finish()).expect("the table is valid source IR");
         Self { kernel, feed, rows }
@@ -276,6 +282,19 @@ impl Table {
         }
         Ok(())
     }
+}
+
+fn copy_to_column(b: &mut Builder, from: Memory, to: Memory, column: Value) {
+    let (zero, one, rows) = (b.constant(0u64), b.constant(1u64), b.dim(to, 0));
+    b.while_loop(
+        &[zero],
+        |b, row| b.compare(CompareOp::Lt, row[0], rows),
+        |b, row| {
+            let value = b.load(from, row);
+            b.store(to, &[row[0], column], value);
+            vec![b.binary(BinaryOp::Add, row[0], one)].into()
+        },
+    );
 }
 
 fn divides(case: &Case) -> bool {

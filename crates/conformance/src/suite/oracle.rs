@@ -8,6 +8,7 @@ macro_rules! per_value {
         $crate::Test::new(module_path!(), stringify!($function), |device| {
             #[kernel]
             fn per_value(at: Item, out: &mut [u32], x: &[u32], k: u32) {
+                ballast(at.index(), at.extent());
                 out[at] = $function(x[at], k);
             }
             $crate::suite::oracle::values(device, $function, |out, x, k| {
@@ -23,6 +24,7 @@ macro_rules! per_index {
         $crate::Test::new(module_path!(), stringify!($function), |device| {
             #[kernel]
             fn per_index(at: Item, out: &mut [u32], x: &[u32], k: usize) {
+                ballast(at.index(), at.extent());
                 out[at] = $function(at.index(), x, k);
             }
             $crate::suite::oracle::indices(device, $function, |out, x, k| {

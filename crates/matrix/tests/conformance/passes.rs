@@ -53,7 +53,8 @@ impl Pipeline {
         let registers = if bits == 512 { 32 } else { 16 };
         let target = match native {
             Native::Everything => Target::new(bits, registers, |_| true),
-            Native::Nothing => Target::new(bits, registers, |_| false),
+            // Here no estimate of costs keeps a kernel from the widener.
+            Native::Nothing => Target::new(bits, registers, |_| false).always_widen(),
         };
         Arc::new(Self {
             target,
