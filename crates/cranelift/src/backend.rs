@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use cranelift_codegen::Context;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, Flags};
-use lanework_host::{Abi, Backend, Code};
+use lanework_host::{Abi, Backend, Code, Dump};
 use lanework_ir::{Builder, Kernel};
 use lanework_opt::{Lowered, Target};
 
 use crate::code::MachineCode;
-use crate::dump::Dump;
 use crate::emit;
 
 /// The runtime's name.
@@ -36,9 +35,7 @@ impl Cranelift {
         // A system that forbids generated code is found out now, while another device can still be chosen.
         let empty = Builder::new("empty", 1).finish();
         backend.load(&empty, &Abi::of(&empty))?;
-        let dump = env::var_os("LANEWORK_DUMP")
-            .filter(|folder| !folder.is_empty())
-            .map(PathBuf::from);
+        let dump = Dump::folder();
         Ok(Self { dump, ..backend })
     }
 

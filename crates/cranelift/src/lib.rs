@@ -11,7 +11,6 @@
 
 mod backend;
 mod code;
-mod dump;
 mod emit;
 #[cfg(test)]
 mod tests;

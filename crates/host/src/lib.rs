@@ -9,6 +9,7 @@
 mod abi;
 mod backend;
 mod cache;
+mod dump;
 mod pool;
 mod program;
 mod runtime;
@@ -17,4 +18,5 @@ mod threads;
 
 pub use abi::{Abi, Entry};
 pub use backend::{Backend, Code};
+pub use dump::Dump;
 pub use runtime::Host;

@@ -1,17 +1,25 @@
 //! Writes each stage of a compilation to a folder.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::{env, fs};
 
 /// The files of one compilation, which differ in their extensions.
-pub(crate) struct Dump {
+#[derive(Debug)]
+pub struct Dump {
     stem: PathBuf,
 }
 
 impl Dump {
+    /// The folder that `LANEWORK_DUMP` names, if it names one.
+    pub fn folder() -> Option<PathBuf> {
+        env::var_os("LANEWORK_DUMP")
+            .filter(|folder| !folder.is_empty())
+            .map(PathBuf::from)
+    }
+
     /// Makes the folder. The files are named for the kernel and for its place among the process's compilations.
-    pub(crate) fn new(folder: &Path, kernel: &str) -> Result<Self, String> {
+    pub fn new(folder: &Path, kernel: &str) -> Result<Self, String> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
         let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
@@ -21,7 +29,8 @@ impl Dump {
         Ok(Self { stem })
     }
 
-    pub(crate) fn write(&self, extension: &str, contents: impl AsRef<[u8]>) -> Result<(), String> {
+    /// Writes the file with an extension.
+    pub fn write(&self, extension: &str, contents: impl AsRef<[u8]>) -> Result<(), String> {
         let path = self.stem.with_extension(extension);
         fs::write(&path, contents).map_err(|error| cannot_write(&path, &error))
     }
