@@ -10,7 +10,6 @@ const SPAN: usize = TILE + 2 * RADIUS;
 
 /// The number of edge levels, and of items in a group that works on their histogram.
 pub(crate) const LEVELS: usize = 256;
-const NOISE: u8 = 24;
 
 const WHITE: u32 = 65535;
 const MID_GREY: u32 = 32768;
@@ -118,8 +117,7 @@ pub(crate) fn edges(at: Item<2>, levels: &mut View<u8, 2>, soft: &View<u16, 2>) 
         - smooth(soft[[up, left]], soft[[row, left]], soft[[down, left]]);
     let gy = smooth(soft[[down, left]], soft[[down, col]], soft[[down, right]])
         - smooth(soft[[up, left]], soft[[up, col]], soft[[up, right]]);
-    let level = (0.5 * (gx * gx + gy * gy).sqrt()).sqrt() as u8;
-    levels[at] = if level < NOISE { 0 } else { level };
+    levels[at] = (0.5 * (gx * gx + gy * gy).sqrt()).sqrt() as u8;
 }
 
 #[device]
@@ -146,10 +144,18 @@ pub(crate) fn histogram(at: Item, counts: &mut [Atomic<u32>], levels: &View<u8, 
 #[kernel(group = 256)]
 pub(crate) fn scan(at: Item, table: &mut [u8], counts: &[u32]) {
     let up_to = shared!([u32; LEVELS]);
-    let lowest = shared!([u32; 1]);
+    let lowest = shared!([Atomic<u32>; 1]);
+    let highest = shared!([Atomic<u32>; 1]);
     let me = at.local();
     up_to[me] = counts[me];
+    if me == 0 {
+        lowest[0].store(u32::MAX);
+    }
     at.barrier();
+    if counts[me] > 0 {
+        lowest[0].fetch_min(me as u32);
+        highest[0].fetch_max(me as u32);
+    }
     let mut step = 1;
     while step < LEVELS {
         let earlier = if me >= step { up_to[me - step] } else { 0 };
@@ -158,13 +164,11 @@ pub(crate) fn scan(at: Item, table: &mut [u8], counts: &[u32]) {
         at.barrier();
         step *= 2;
     }
-    // This holds only for the lowest level that occurs.
-    if counts[me] > 0 && counts[me] == up_to[me] {
-        lowest[0] = counts[me];
-    }
-    at.barrier();
-    let rank = (up_to[me].max(lowest[0]) - lowest[0]) as u64;
-    let ranks = (up_to[LEVELS - 1] - lowest[0]).max(1) as u64;
+    // The faintest edges are noise, which equalising would bring out. They stay black.
+    let noise = lowest[0].load().max(highest[0].load() / 8) as usize;
+    let black = up_to[noise.min(LEVELS - 1)];
+    let rank = (up_to[me].max(black) - black) as u64;
+    let ranks = (up_to[LEVELS - 1] - black).max(1) as u64;
     table[me] = (255 * rank / ranks) as u8;
 }
 

@@ -4,8 +4,8 @@
 //! |---|---|
 //! | grey | Lays the photograph over mid-grey, where it is transparent, and takes its Rec. 601 luma |
 //! | blur | A 7×7 binomial filter, rounded once. Pixels beyond the border repeat the nearest one |
-//! | edges | The Sobel gradient `g`, as the level `sqrt(|g| / 2)` from 0 to 255. Levels under 24 are noise, and become 0 |
-//! | equalise | Spreads the levels evenly over 0 to 255, by their cumulative histogram; the lowest goes to 0 |
+//! | edges | The Sobel gradient `g`, as the level `sqrt(|g| / 2)` from 0 to 255 |
+//! | equalise | Spreads the levels evenly over 0 to 255, by their cumulative histogram. The lowest level, and all up to an eighth of the highest, are noise and become 0 |
 //! | paint | Gives each pixel its own hue, a little paler, at a brightness that is the square of its level |
 //!
 //! [`Pipeline`] does this on a device and [`oracle`] does it in plain Rust. They agree in every byte.

@@ -25,19 +25,17 @@ pub fn process(photo: &Photo) -> RgbImage {
         let (slope, bump) = ([-1, 0, 1], [1, 2, 1]);
         let gx = filter(&blurred, x, y, &slope, &bump) as f32;
         let gy = filter(&blurred, x, y, &bump, &slope) as f32;
-        match ((gx * gx + gy * gy).sqrt() / 2.0).sqrt() as i64 {
-            ..24 => 0,
-            level => level.min(255),
-        }
+        (((gx * gx + gy * gy).sqrt() / 2.0).sqrt() as i64).min(255)
     });
 
     let mut sorted = edges.to_vec();
     sorted.sort_unstable();
-    let above_lowest = &sorted[sorted.partition_point(|&level| level == sorted[0])..];
+    let is_noise = |&level: &i64| level == sorted[0] || 8 * level <= sorted[sorted.len() - 1];
+    let signal = &sorted[sorted.partition_point(is_noise)..];
     RgbImage::from_fn(width, height, |x, y| {
-        let rank = above_lowest.partition_point(|&level| level <= edges[(x, y)][0]);
+        let rank = signal.partition_point(|&level| level <= edges[(x, y)][0]);
         let equalised = (255 * rank as i64)
-            .checked_div(above_lowest.len() as i64)
+            .checked_div(signal.len() as i64)
             .unwrap_or(0);
         let pale = over_grey(photo[(x, y)]).map(|channel| channel + 4096);
         let strongest = pale.into_iter().fold(0, i64::max);

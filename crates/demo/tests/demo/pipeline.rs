@@ -93,6 +93,15 @@ fn a_flat_image_has_no_edges() {
 }
 
 #[test]
+fn a_dim_image_is_brought_to_full_brightness() {
+    let mut dim = scene(30, 20).to_luma16();
+    dim.iter_mut().for_each(|level| *level /= 256);
+    let photo = read(&png(dim)).unwrap();
+    assert!(oracle::process(&photo).contains(&255));
+    assert_agrees(&photo);
+}
+
+#[test]
 fn a_step_gives_a_worked_out_line() {
     let step = GrayImage::from_fn(16, 3, |x, _| Luma([if x < 8 { 0 } else { 255 }]));
     let photo = read(&png(step)).unwrap();
