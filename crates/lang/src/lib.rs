@@ -31,6 +31,8 @@ mod launch;
 mod lower;
 mod number;
 mod probe;
+#[cfg(doctest)]
+mod refused;
 mod signature;
 #[doc(hidden)]
 pub mod tree;

@@ -70,13 +70,6 @@ impl VisitMut for GenericCasts<'_> {
     fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
 
     fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
-        if let Ok(mut arguments) = crate::probe::macro_arguments(mac)
-            && crate::probe::is_assertion(mac)
-        {
-            arguments
-                .iter_mut()
-                .for_each(|argument| self.visit_expr_mut(argument));
-            mac.tokens = quote::quote!(#arguments);
-        }
+        crate::probe::rewrite_arguments(mac, self);
     }
 }

@@ -3,12 +3,19 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
-use syn::{Attribute, Error, FnArg, Item, ItemFn, PatType, Result, Safety, Signature, Type};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, Error, Expr, FnArg, Item, ItemFn, PatType, Result, ReturnType, Safety, Signature,
+    Type,
+};
 
 /// Parses the function under `#[attribute]`.
 pub(crate) fn function(attribute: &str, item: TokenStream) -> Result<ItemFn> {
     match syn::parse2(item)? {
-        Item::Fn(function) => Ok(function),
+        Item::Fn(mut function) => {
+            VisibleGroups.visit_item_fn_mut(&mut function);
+            Ok(function)
+        }
         other => Err(Error::new_spanned(
             other,
             format!("`#[{attribute}]` goes on a free function"),
@@ -30,6 +37,11 @@ pub(crate) fn check(function: &ItemFn) -> Result<()> {
     }
     if let Some(receiver) = signature.receiver() {
         return Err(instead(receiver, "a method", "write a free function"));
+    }
+    if let ReturnType::Type(_, ty) = &signature.output
+        && let Type::Never(never) = bare(ty)
+    {
+        return Err(instead(never, "the result type `!`", "leave it out"));
     }
     let mut finder = Finder(Ok(()));
     finder.visit_signature(signature);
@@ -89,6 +101,26 @@ pub(crate) fn instead(tokens: impl ToTokens, what: &str, remedy: &str) -> Error 
         tokens,
         format!("{what} is not supported in device code: {remedy}"),
     )
+}
+
+/// Puts parentheses around what a `macro_rules!` passed as one expression. rustc forgets its invisible
+/// delimiters in a procedural macro's output, and would read `$sum * 2` as `a + b * 2`.
+struct VisibleGroups;
+
+impl VisitMut for VisibleGroups {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        if let Expr::Group(group) = expr
+            && !matches!(*group.expr, Expr::Lit(_) | Expr::Path(_) | Expr::Block(_))
+        {
+            let inner = &group.expr;
+            *expr = syn::parse_quote!((#inner));
+        }
+    }
+
+    fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
+        crate::probe::rewrite_arguments(mac, self);
+    }
 }
 
 /// Finds the first attribute that could change what code means, or `impl Trait`.

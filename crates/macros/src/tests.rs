@@ -53,7 +53,10 @@ fn bodies() {
         ),
         (quote!(let ref x = 1;), "`ref`"),
         (quote!(let ((x, 0) | (0, x)) = y;), "a variable inside `|`"),
-        (quote!({ 3_000_000_000 } as u64;), "give it a suffix"),
+        (
+            quote!(let x = { 3_000_000_000 } as u64;),
+            "give it a suffix",
+        ),
         (quote!(break;), "no such loop"),
     ];
     for (body, message) in cases {

@@ -84,3 +84,16 @@ pub trait LaneworkArray {
 }
 
 impl<T, const N: usize> LaneworkArray for [T; N] {}
+
+/// `to_bits`, on a reference.
+pub trait LaneworkBits<Bits>: Sized {
+    /// Stands for the method of its name.
+    fn to_bits(self) -> Bits {
+        never()
+    }
+}
+
+impl LaneworkBits<u32> for &f32 {}
+impl LaneworkBits<u32> for &mut f32 {}
+impl LaneworkBits<u64> for &f64 {}
+impl LaneworkBits<u64> for &mut f64 {}

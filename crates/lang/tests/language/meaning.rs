@@ -206,7 +206,16 @@ same_as_rust! {
     fn assertions(a, b) {
         assert!(a != 5, "five");
         assert_ne!(a, b);
-        if b == 3 { panic!("three") } else if b == 2 { unreachable!() } else { 3_000_000_000 as u32 as i64 }
+        if b == 3 { panic!("three") } else if b == 2 { unreachable!() } else { 0 }
+    }
+
+    fn literals_take_the_types_that_rust_gives_them(a, b) {
+        let (shifted, mut count) = ((1 << (b & 31)) as u64, !0);
+        count >>= a as u8 & 7;
+        let narrow: u8 = count;
+        let chosen = (if a > 3 { 16_777_217.0 } else { 0.1 }) as f32;
+        let matched = (match b { 0 => !0 >> 1, _ => !0 }) as u64;
+        (shifted ^ matched) as i64 ^ narrow as i64 ^ chosen.to_bits() as i64 ^ 0.1 as i64
     }
 }
 
@@ -261,4 +270,32 @@ fn a_helper_of_a_group_runs_as_plain_rust() {
         .launch_groups([1, 2])
         .unwrap();
     assert_eq!(totals.to_vec().unwrap(), [6, 6]);
+}
+
+#[test]
+fn an_expression_from_a_macro_stays_whole() {
+    macro_rules! subject {
+        ($sum:expr) => {
+            #[device]
+            fn lengths() -> [usize; 3] {
+                let whole = $sum;
+                assert!($sum * 2 == 2 * whole);
+                [
+                    $sum * 2,
+                    [0_u8; $sum * 2].len(),
+                    shared!([u8; $sum * 2]).len(),
+                ]
+            }
+        };
+    }
+    subject!(1 + 2);
+
+    #[kernel]
+    fn run(at: Item, out: &mut [usize]) {
+        out[at] = lengths()[at];
+    }
+
+    let mut out = device().filled(3, 0).unwrap();
+    run(&mut out).launch(3).unwrap();
+    assert_eq!((lengths(), out.to_vec().unwrap()), ([6; 3], vec![6; 3]));
 }

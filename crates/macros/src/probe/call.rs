@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Error, Expr, ExprPath, PathArguments, Result};
 
-use super::{Both, Walk, bare, generated, hidden, is_capitalised, is_primitive};
+use super::{Both, Walk, bare, generated, hidden, is_capitalised, is_primitive, respanned};
 use crate::signature::{instead, unsupported};
 
 /// The built-in methods, by family. A family is the marker type that says which receivers have its
@@ -190,7 +190,8 @@ impl Walk<'_> {
 
     /// A call of a free function, which becomes one of its twin.
     fn helper_call(&mut self, call: &syn::ExprCall, callee: &ExprPath, span: Span) -> Result<Both> {
-        let (root, span) = (self.root, generated(span));
+        let span = generated(span);
+        let root = respanned(self.root, span);
         let mut path = callee.path.clone();
         let last = path.segments.last_mut();
         let turbofish =

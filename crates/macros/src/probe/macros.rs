@@ -3,18 +3,36 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
+use syn::visit_mut::VisitMut;
 use syn::{Expr, Lit, Macro, Result, Token, Type};
 
 use super::{Both, Walk, bare, generated, node, optional};
 use crate::signature::{instead, unsupported};
 
+/// Lets a visitor change the expressions of an assertion, or the type of a `shared!`.
+pub(crate) fn rewrite_arguments(mac: &mut Macro, visitor: &mut impl VisitMut) {
+    if is_assertion(mac)
+        && let Ok(mut arguments) = macro_arguments(mac)
+    {
+        arguments
+            .iter_mut()
+            .for_each(|argument| visitor.visit_expr_mut(argument));
+        mac.tokens = arguments.into_token_stream();
+    } else if name(mac) == "shared"
+        && let Ok(mut ty) = mac.parse_body::<Type>()
+    {
+        visitor.visit_type_mut(&mut ty);
+        mac.tokens = ty.into_token_stream();
+    }
+}
+
 /// The arguments of a macro that takes expressions.
-pub(crate) fn macro_arguments(mac: &Macro) -> Result<Punctuated<Expr, Token![,]>> {
+fn macro_arguments(mac: &Macro) -> Result<Punctuated<Expr, Token![,]>> {
     mac.parse_body_with(Punctuated::parse_terminated)
 }
 
 /// Whether a macro is `assert!`, `assert_eq!` or `assert_ne!`.
-pub(crate) fn is_assertion(mac: &Macro) -> bool {
+fn is_assertion(mac: &Macro) -> bool {
     matches!(name(mac).as_str(), "assert" | "assert_eq" | "assert_ne")
 }
 

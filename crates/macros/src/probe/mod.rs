@@ -19,7 +19,7 @@ use syn::{Expr, ItemFn, Result, ReturnType, UnOp};
 
 use crate::generic_casts::GenericCasts;
 use crate::signature;
-pub(crate) use macros::{is_assertion, macro_arguments};
+pub(crate) use macros::rewrite_arguments;
 use pattern::Refutable;
 use scope::Scope;
 
@@ -137,7 +137,9 @@ impl Walk<'_> {
     /// Declares a slot.
     fn slot(&mut self, span: Span) -> Ident {
         let (root, slot) = (self.root, hidden("slot", self.before.len(), span));
-        self.before.push(quote!(let #slot = #root::Slot::new();));
+        let root = respanned(root, generated(span));
+        self.before
+            .push(quote_spanned!(generated(span)=> let #slot = #root::Slot::new();));
         slot
     }
 
@@ -169,6 +171,15 @@ fn hidden(kind: &str, number: usize, span: Span) -> Ident {
 
 fn generated(span: Span) -> Span {
     Span::mixed_site().located_at(span)
+}
+
+/// A path whose errors point at `span`.
+fn respanned(path: &TokenStream, span: Span) -> TokenStream {
+    let respan = |mut token: proc_macro2::TokenTree| {
+        token.set_span(span);
+        token
+    };
+    path.clone().into_iter().map(respan).collect()
 }
 
 fn table() -> Ident {
