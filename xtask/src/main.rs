@@ -26,7 +26,8 @@ fn cli() -> Command {
         .about("Blurs an image, finds its edges and equalises them")
         .arg(arg!([IMAGE] "A PNG or JPEG; without one, a fractal is rendered"))
         .arg(arg!(--out <FILE> "The PNG to write"))
-        .mut_args(|arg| arg.value_parser(value_parser!(OsString)));
+        .mut_args(|arg| arg.value_parser(value_parser!(OsString)))
+        .arg(arg!(--verify "Compares the result with a plain-Rust version of the pipeline"));
     let test = Command::new("test")
         .about("Runs every test, and prints the matrix of runtimes")
         .arg(arg!(--install "Installs what is missing, from Debian's packages or conda-forge's"))
@@ -66,6 +67,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
             if let Some(out) = matches.get_one::<OsString>("out") {
                 args.extend(["--out".into(), out.clone()]);
             }
+            args.extend(matches.get_flag("verify").then(|| "--verify".into()));
             args.extend(matches.get_one::<OsString>("IMAGE").cloned());
             program::run("lanework-demo", "demo", &args)
         }
