@@ -99,7 +99,7 @@ mod tests {
             }
         }
         for op in [Op::Barrier, Op::Loop, Op::If, Op::Select, Op::Cast] {
-            assert!(operations.contains(op.name()), "no kernel has {op:?}");
+            assert!(operations.contains(&op.name()), "no kernel has {op:?}");
         }
         assert_eq!(ranks.len(), 3);
         assert!(

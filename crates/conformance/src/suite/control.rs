@@ -40,7 +40,7 @@ fn nested_branches(x: u32, k: u32) -> u32 {
         } else if x & 2 == 0 {
             y = 7;
         }
-    } else if x % 3 == 0 {
+    } else if x % 3 == 1 {
         y = if x > 11 { k } else { x + k };
     }
     y

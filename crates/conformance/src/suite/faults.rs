@@ -23,6 +23,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(division),
     case!(division_by_a_uniform_zero),
     case!(assertion),
+    case!(whatever_else_panics_in_rust),
     case!(first_fault_of_an_item_is_reported),
     case!(one_of_many_faults_is_reported),
     case!(nothing_is_written_out_of_bounds),
@@ -351,6 +352,30 @@ fn assertion(device: &Device) -> Result<()> {
         fault.cause(),
         &CauseData::Assertion("weights must be positive".into())
     );
+    Ok(())
+}
+
+fn whatever_else_panics_in_rust(device: &Device) -> Result<()> {
+    #[kernel]
+    fn misuse(at: Item, out: &mut [usize], form: u32) {
+        let zero_in_one = at.index() ^ 29;
+        match form {
+            0 => out[at] = out[at].clamp(1, zero_in_one),
+            1 => out[at] = 7usize.div_ceil(zero_in_one),
+            2 => {
+                for n in (0..3).step_by(zero_in_one) {
+                    out[at] += n;
+                }
+            }
+            _ if zero_in_one == 0 => unreachable!(),
+            _ => {}
+        }
+    }
+    for (form, snippet) in (0..).zip([".clamp(1", ".div_ceil(", ".step_by(", "unreachable!"]) {
+        let mut out = device.zeros::<usize>(40)?;
+        misuse(&mut out, form).launch(40)?;
+        blames(&fault_of(&out), "misuse", &[29], snippet);
+    }
     Ok(())
 }
 

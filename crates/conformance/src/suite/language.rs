@@ -23,6 +23,8 @@ pub(super) const TESTS: &[Test] = &[
     per_value!(array_sorted_in_place),
     per_value!(array_in_a_loop_starts_afresh),
     per_value!(nested_arrays),
+    per_value!(references),
+    per_value!(patterns),
     case!(overflow_wraps),
     case!(generic_kernel),
     case!(each_const_argument_gets_its_own_code),
@@ -64,7 +66,7 @@ fn integer_methods(x: u32, k: u32) -> u32 {
     let signed = (x as i32) >> 1;
     let mut hash = mix(x.min(k), x.max(k));
     hash = mix(hash, signed.clamp(-7, 12) as u32);
-    hash = mix(hash, signed.abs() as u32);
+    hash = mix(hash, (signed.abs() - 9) as u32);
     hash = mix(
         hash,
         x.wrapping_add(u32::MAX - k).wrapping_sub(17).wrapping_neg(),
@@ -90,7 +92,7 @@ fn float_methods(x: u32, k: u32) -> u32 {
     hash = mix(hash, (y.clamp(-1.0, 1.0) * 0.499_999_97).round().to_bits());
     hash = mix(hash, y.abs().sqrt().to_bits());
     hash = mix(hash, y.sqrt().is_nan() as u32);
-    hash = mix(hash, y.sqrt().max(1.5).min(2.5).to_bits());
+    hash = mix(hash, y.sqrt().max(1.5).min(k as f32).to_bits());
     hash = mix(hash, y.clamp(-1.25, 3.0).to_bits());
     hash = mix(hash, y.mul_add(0.1, -0.1 * y).to_bits());
     hash = mix(hash, (y % 3.0).to_bits());
@@ -119,7 +121,7 @@ fn times<const N: u32>(x: u32) -> u32 {
 
 #[device]
 fn constants(x: u32, _k: u32) -> u32 {
-    let low = (x as f32).min(f32::INFINITY).max(std::f32::consts::PI);
+    let low = (x as f32).min(f32::INFINITY) * std::f32::consts::PI;
     mix(
         times::<SCALE>(x) ^ times::<5>(i32::MIN as u32 + 1),
         low.to_bits(),
@@ -235,6 +237,7 @@ fn ranges_at_the_ends_of_a_type(x: u32, k: u32) -> u32 {
 }
 
 #[device]
+#[allow(clippy::mut_range_bound, reason = "that is what is tested")]
 fn range_bounds_are_read_once(x: u32, k: u32) -> u32 {
     let mut end = x % 5;
     for mut i in 0..end {
@@ -298,6 +301,37 @@ fn nested_arrays(x: u32, k: u32) -> u32 {
     cells[(x & 1) as usize][(x % 3) as usize] = k as f64;
     let row = cells[(k & 1) as usize];
     (row[0] * 2.0 + row[1] * 20.0 + row[2] * 200.0) as u32
+}
+
+#[device]
+fn exchange(a: &mut u32, b: &mut u32) {
+    (*a, *b) = (*b, *a);
+}
+
+#[device]
+fn references(x: u32, k: u32) -> u32 {
+    let (mut cells, mut spare) = ([1, 2, 3, k], x % 10);
+    let mut which = (x % 4) as usize;
+    let cell = &mut cells[which];
+    which = 3 - which;
+    if x & 4 == 0 {
+        exchange(cell, &mut spare);
+    }
+    *cell += 10;
+    cells[which] + 100 * cells[3 - which] + 10_000 * spare
+}
+
+#[device]
+fn patterns(x: u32, k: u32) -> u32 {
+    let (1..=3, low) = (x % 5, x & 7) else {
+        return 77;
+    };
+    match (low, k > 2) {
+        (0 | 1, true) => 1,
+        (n @ 2..=4, _) if n != k => 10 * n,
+        (_, false) => 200 + ([low, 1] < [5, k]) as u32,
+        _ => 300,
+    }
 }
 
 fn overflow_wraps(device: &Device) -> Result<()> {

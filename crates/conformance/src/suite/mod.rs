@@ -10,6 +10,7 @@ mod indexing;
 mod language;
 mod launches;
 mod maths;
+mod methods;
 mod native;
 mod opcodes;
 mod oracle;
@@ -20,6 +21,7 @@ mod views;
 pub(crate) const MODULES: &[&[crate::Test]] = &[
     opcodes::TESTS,
     language::TESTS,
+    methods::TESTS,
     control::TESTS,
     indexing::TESTS,
     launches::TESTS,

@@ -83,7 +83,7 @@ macro_rules! integers {
             let result = match op {
                 Op::Unary(UnaryOp::Neg) => x.wrapping_neg(),
                 Op::Unary(UnaryOp::Not) => !x,
-                Op::Unary(UnaryOp::Abs) => i128::from(x).abs() as $int,
+                Op::Unary(UnaryOp::Abs) => i128::from(x).unsigned_abs() as $int,
                 Op::Unary(UnaryOp::CountOnes) => x.count_ones() as $int,
                 Op::Unary(UnaryOp::LeadingZeros) => x.leading_zeros() as $int,
                 Op::Unary(UnaryOp::TrailingZeros) => x.trailing_zeros() as $int,

@@ -62,8 +62,9 @@ fn wrong_arguments(device: &Device) -> Result<()> {
     let kernel = scale(&mut out, &x, 2).kernel()?;
     let (floats, two) = (device.zeros::<f32>(12)?, || Arg::Scalar(2u32.into()));
     let mut launch = |rest: Vec<Arg<'_>>| {
-        let rest = rest.into_iter().map(|arg| -> Arg<'_> { arg });
-        RawLaunch::new(&kernel, [Arg::Write(out.raw_mut())].into_iter().chain(rest)).launch(&[12])
+        let mut args: Vec<Arg<'_>> = rest;
+        args.insert(0, Arg::Write(out.raw_mut()));
+        RawLaunch::new(&kernel, args).launch(&[12])
     };
     refused!(launch(vec![Arg::Read(x.raw())]), ArgumentCount);
     refused!(
