@@ -3,14 +3,13 @@
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::{env, thread};
+use std::thread;
 
 use lanework_client::{Error, Result};
-use lanework_host::{Abi, Backend, Code};
+use lanework_host::{Abi, Backend, Code, Dump};
 use lanework_ir::Kernel;
 use lanework_opt::{Lowered, Target};
 
-use crate::dump::Dump;
 use crate::llvm::{self, Cpu, Loaded, Machine, Module, Output};
 use crate::vectors::Vectors;
 use crate::{NAME, emit};
@@ -30,8 +29,7 @@ impl Mlir {
     pub(crate) fn new() -> Result<Self> {
         let vectors = Vectors::chosen()
             .map_err(|(reason, remedy)| Error::unavailable(NAME, reason, remedy))?;
-        let dump = env::var_os("LANEWORK_DUMP").filter(|folder| !folder.is_empty());
-        let backend = Self::with(vectors, dump.map(PathBuf::from));
+        let backend = Self::with(vectors, Dump::folder());
         let remedy = "build against an LLVM 22 that has this CPU's target";
         Machine::new(&backend.cpu).map_err(|reason| Error::unavailable(NAME, reason, remedy))?;
         Ok(backend)

@@ -12,8 +12,6 @@
 #[cfg_attr(not(feature = "llvm"), path = "absent.rs")]
 mod backend;
 #[cfg(feature = "llvm")]
-mod dump;
-#[cfg(feature = "llvm")]
 mod emit;
 #[cfg(feature = "llvm")]
 mod llvm;
