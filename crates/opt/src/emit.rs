@@ -21,6 +21,9 @@ pub(crate) trait Inspect {
     /// An instruction and all those inside it.
     fn within(&self, inst: Inst) -> impl Iterator<Item = Inst>;
 
+    /// Whether an instruction is a barrier or has one inside.
+    fn holds_barrier(&self, inst: Inst) -> bool;
+
     /// The values that an instruction takes and that its own regions yield.
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Value>;
 }
@@ -57,6 +60,10 @@ impl Inspect for Kernel {
                 .iter()
                 .flat_map(|&region| self.walk(region)),
         )
+    }
+
+    fn holds_barrier(&self, inst: Inst) -> bool {
+        self.within(inst).any(|inner| self[inner].op == Op::Barrier)
     }
 
     fn operands(&self, inst: Inst) -> impl Iterator<Item = Value> {

@@ -1,10 +1,12 @@
 //! Lanework's analyses and passes, from IR to IR, and its maths library.
 //!
 //! [`lower`] is the CPU pipeline: items become SIMD lanes and barriers become loop boundaries. What comes out
-//! needs only a plain translation to machine code.
+//! needs only a plain translation to machine code. [`plan_for_gpu`] starts the GPU pipeline, which makes faults,
+//! 64-bit indices and small types into what shading languages have.
 
 mod analysis;
 mod emit;
+mod gpu;
 mod lanes;
 mod lower;
 mod maths;
@@ -14,6 +16,7 @@ mod rewrite;
 mod scoped;
 mod target;
 
+pub use gpu::{FAULT_WORDS, GpuKernel, GpuPlan, Indexing, Input, RecordedFault, plan_for_gpu};
 pub use lower::{Lowered, lower, lower_observed, validate};
 pub use passes::expand_maths::expand_maths;
 pub use refusal::Refusal;

@@ -4,13 +4,13 @@ use lanework_ir::{Kernel, Op, Verified};
 
 use crate::analysis::barriers::check_barriers;
 use crate::passes::expand_maths::expand_maths;
-use crate::passes::expose_checks::expose_checks;
+use crate::passes::expose_checks::{AfterFault, expose_checks};
 use crate::passes::legalise::legalise;
 use crate::passes::pack_bools::pack_bools;
 use crate::passes::promote_locals::promote_locals;
 use crate::passes::remove_breaks::remove_breaks;
 use crate::passes::remove_dead_code::remove_dead_code;
-use crate::passes::simplify::{fold, simplify};
+use crate::passes::simplify::{Learn, simplify};
 use crate::passes::split_at_barriers::split_at_barriers;
 use crate::passes::widen::{Groups, widen};
 use crate::{Refusal, Specialisation, Target};
@@ -71,15 +71,7 @@ pub fn lower_observed(
     target: &Target,
     observe: &mut dyn FnMut(&'static str, &Kernel),
 ) -> Result<Lowered, Refusal> {
-    if spec.group.len() != kernel.rank()
-        || spec.group.contains(&0)
-        || kernel.group().is_some_and(|own| own != spec.group)
-    {
-        return Err(Refusal::GroupShape {
-            group: spec.group.clone(),
-        });
-    }
-    validate(kernel)?;
+    check_launch(kernel, spec)?;
     let job = Job {
         spec,
         target,
@@ -91,16 +83,43 @@ pub fn lower_observed(
     };
     let mut current = Kernel::clone(kernel);
     for &(name, pass) in CPU {
-        current = tracing::debug_span!("pass", name, kernel = kernel.name())
-            .in_scope(|| pass(&current, &job));
-        if cfg!(debug_assertions)
-            && let Err(error) = lanework_ir::verify_any(&current)
-        {
-            panic!("`{name}` should leave valid IR: {error}\n{current}");
-        }
+        current = run_pass(name, &current, |kernel| pass(kernel, &job));
         observe(name, &current);
     }
     Ok(Lowered(current))
+}
+
+/// Refuses a kernel that cannot be compiled for a launch.
+pub(crate) fn check_launch(kernel: &Verified, spec: &Specialisation) -> Result<(), Refusal> {
+    if spec.group.len() != kernel.rank()
+        || spec.group.contains(&0)
+        || kernel.group().is_some_and(|own| own != spec.group)
+    {
+        return Err(Refusal::GroupShape {
+            group: spec.group.clone(),
+        });
+    }
+    validate(kernel)
+}
+
+/// Runs a pass in a span of its own. Debug builds verify what it leaves.
+pub(crate) fn run_pass(
+    name: &'static str,
+    kernel: &Kernel,
+    pass: impl FnOnce(&Kernel) -> Kernel,
+) -> Kernel {
+    let next = tracing::debug_span!("pass", name, kernel = kernel.name()).in_scope(|| pass(kernel));
+    if cfg!(debug_assertions)
+        && let Err(error) = lanework_ir::verify_any(&next)
+    {
+        panic!("`{name}` should leave valid IR: {error}\n{next}");
+    }
+    next
+}
+
+/// Simplifies a kernel, and removes what that leaves unused.
+pub(crate) fn tidy(kernel: &Kernel, learn: Learn) -> Kernel {
+    remove_dead_code(&simplify(kernel, learn))
 }
 
 /// What passes know besides the kernel.
@@ -119,20 +138,20 @@ const CPU: &[(&str, Pass)] = &[
     }),
     ("expand_maths", |kernel, _| expand_maths(kernel)),
     ("expose_checks", |kernel, job| {
-        expose_checks(kernel, job.spec)
+        expose_checks(kernel, job.spec, AfterFault::Stops)
     }),
-    ("fold", |kernel, _| remove_dead_code(&fold(kernel))),
+    ("fold", |kernel, _| tidy(kernel, Learn::Nothing)),
     ("split_at_barriers", |kernel, _| split_at_barriers(kernel)),
     ("pack_bools", |kernel, _| pack_bools(kernel)),
     ("simplify_items", |kernel, _| {
-        remove_dead_code(&simplify(kernel))
+        tidy(kernel, Learn::FromConditionsAndChecks)
     }),
     ("widen", |kernel, job| widen(kernel, job.target, job.groups)),
     ("simplify_vectors", |kernel, _| {
-        remove_dead_code(&simplify(kernel))
+        tidy(kernel, Learn::FromConditionsAndChecks)
     }),
     ("legalise", |kernel, job| legalise(kernel, job.target)),
     ("simplify_lanes", |kernel, _| {
-        remove_dead_code(&simplify(kernel))
+        tidy(kernel, Learn::FromConditionsAndChecks)
     }),
 ];

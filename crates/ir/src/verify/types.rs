@@ -134,6 +134,12 @@ fn signature(
         let masked = (args.len() > takes.len()).then_some(mask(value));
         takes.iter().copied().chain(masked).collect::<Types>()
     };
+    // On a GPU the offset of an unchecked access has 32 bits.
+    let offset = if x == Scalar::U32.into() && kernel.level == crate::Level::Item {
+        x
+    } else {
+        INDEX
+    };
     match op {
         Op::Const(value) => is(&[], &[result.with_scalar(value.scalar())]),
         Op::Param(param) => match kernel[param] {
@@ -170,7 +176,7 @@ fn signature(
         Op::Load(memory) => is(&repeated(kernel[memory].rank, 0), &[one]),
         Op::Store(memory) => is(&repeated(kernel[memory].rank, 1), &[]),
         Op::Atomic(op, memory) => is(&repeated(kernel[memory].rank, op.operands()), &[one]),
-        Op::Update(op, _) => is(&repeated(1, op.operands()), &[one]),
+        Op::Update(op, _) => is(&[vec![offset], repeated(0, op.operands())].concat(), &[one]),
         Op::CheckIndex(_) => is(&[INDEX, INDEX], &[]),
         Op::Assert(_) => is(&[BOOL], &[]),
         Op::Fault(_) => is(&repeated(2 + kernel.rank, 0), &[]),
@@ -181,11 +187,11 @@ fn signature(
         Op::Loop => is(args, results),
         Op::Read(_) => {
             let value = result.with_scalar(element);
-            is(&maybe_masked(&[INDEX], value), &[value])
+            is(&maybe_masked(&[offset], value), &[value])
         }
         Op::Write(_) => {
             let value = arg(1).with_scalar(element);
-            is(&maybe_masked(&[INDEX, value], value), &[])
+            is(&maybe_masked(&[offset, value], value), &[])
         }
         Op::Gather(_) | Op::Scatter(_) => {
             let (offsets, value) = (arg(1), arg(1).with_scalar(element));

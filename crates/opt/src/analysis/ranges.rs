@@ -1,6 +1,6 @@
 //! The least and greatest value that an integer or a `bool` can have.
 
-use lanework_ir::{BinaryOp, CompareOp, Kernel, MAX_EXTENT, Op, Query, Scalar, UnaryOp};
+use lanework_ir::{BinaryOp, CompareOp, Const, Kernel, MAX_EXTENT, Op, Query, Scalar, UnaryOp};
 
 /// The numbers from `low` to `high`, both included. A `bool` counts as 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,10 @@ impl Range {
     pub(crate) fn of(scalar: Scalar) -> Self {
         let (low, high) = scalar.range();
         Self { low, high }
+    }
+
+    pub(crate) fn exactly(constant: Const) -> Self {
+        Self::new(constant.to_int(), constant.to_int())
     }
 
     pub(crate) fn single(self) -> Option<i128> {
@@ -51,7 +55,7 @@ fn unwrapped(kernel: &Kernel, op: Op, args: &[Range], scalar: Scalar) -> Option<
     let most = i128::from(MAX_EXTENT);
     let truth = |surely: bool, possibly: bool| Range::new(surely.into(), possibly.into());
     Some(match (op, args) {
-        (Op::Const(constant), _) => Range::new(constant.to_int(), constant.to_int()),
+        (Op::Const(constant), _) => Range::exactly(constant),
         (Op::Query(Query::Local, axis), _) => {
             Range::new(0, i128::from(kernel.group()?[usize::from(axis)]) - 1)
         }
@@ -79,8 +83,12 @@ fn binary(op: BinaryOp, x: Range, y: Range, bits: u32) -> Option<Range> {
     Some(match op {
         BinaryOp::Add => Range::new(x.low + y.low, x.high + y.high),
         BinaryOp::Sub => Range::new(x.low - y.high, x.high - y.low),
-        BinaryOp::Mul if natural => {
-            Range::new(x.low.checked_mul(y.low)?, x.high.checked_mul(y.high)?)
+        BinaryOp::Mul => {
+            let times = |factor: i128| {
+                let (low, high) = (x.low.checked_mul(factor)?, x.high.checked_mul(factor)?);
+                Some(Range::new(low.min(high), low.max(high)))
+            };
+            times(y.low)?.union(times(y.high)?)
         }
         BinaryOp::DivUnchecked if natural => {
             Range::new(x.low / y.high.max(1), x.high / y.low.max(1))

@@ -16,8 +16,21 @@ use crate::Specialisation;
 use crate::emit::Emit;
 use crate::rewrite::{Rewriter, Rule};
 
-pub(crate) fn expose_checks(kernel: &Kernel, spec: &Specialisation) -> Kernel {
-    let mut r = Rewriter::new(kernel, Expose { spec });
+/// What becomes of an item whose check has failed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum AfterFault {
+    /// Nothing more runs.
+    Stops,
+    /// It runs on without writing. So it reads element 0 in place of one that is out of bounds, and divides by 1.
+    RunsOn,
+}
+
+pub(crate) fn expose_checks(
+    kernel: &Kernel,
+    spec: &Specialisation,
+    after_fault: AfterFault,
+) -> Kernel {
+    let mut r = Rewriter::new(kernel, Expose { spec, after_fault });
     r.b.set_group(&spec.group);
     for (memory, data) in kernel
         .memories()
@@ -33,6 +46,7 @@ pub(crate) fn expose_checks(kernel: &Kernel, spec: &Specialisation) -> Kernel {
 
 struct Expose<'s> {
     spec: &'s Specialisation,
+    after_fault: AfterFault,
 }
 
 impl Rule for Expose<'_> {
@@ -91,13 +105,15 @@ impl Rewriter<'_, Expose<'_>> {
     fn locate(&mut self, memory: Memory, args: &[Value], access: Access) -> Values {
         let data = &self.old[memory];
         let (indices, operands) = args.split_at(data.rank);
-        let mut offset = self.b.constant(0u64);
+        let (mut offset, mut within) = (self.b.constant(0u64), self.b.constant(true));
         for (axis, &index) in indices.iter().enumerate() {
             let (length, cause) = (
                 self.dim(memory, axis),
                 self.b.cause(CauseData::out_of_bounds(data, axis, access)),
             );
             self.b.statement(Op::CheckIndex(cause), &[index, length]);
+            let passes = self.b.less(index, length);
+            within = self.b.and(within, passes);
             offset = if !matches!(data.space, Space::Buffer(Layout::Strided, _)) {
                 let rows = self.b.binary(BinaryOp::Mul, offset, length);
                 self.b.add(rows, index)
@@ -111,21 +127,35 @@ impl Rewriter<'_, Expose<'_>> {
                 self.b.add(offset, step)
             };
         }
+        if access == Access::Read {
+            offset = self.made_safe(offset, within, 0);
+        }
         std::iter::once(offset)
             .chain(operands.iter().copied())
             .collect()
     }
 
+    /// `value` where its checks pass, and else a harmless one if the item runs on.
+    fn made_safe(&mut self, value: Value, passes: Value, harmless: u64) -> Value {
+        if self.rule.after_fault == AfterFault::Stops {
+            return value;
+        }
+        let harmless = self.b.bits(self.b.ty(value), harmless);
+        self.b.select(passes, value, harmless)
+    }
+
     fn divide(&mut self, op: BinaryOp, x: Value, y: Value) -> Value {
         let scalar = self.b.ty(x).scalar();
-        let nonzero = self.b.versus(CompareOp::Ne, y, 0);
-        self.assert(nonzero, CauseData::DivisionByZero);
+        let mut defined = self.b.versus(CompareOp::Ne, y, 0);
+        self.assert(defined, CauseData::DivisionByZero);
         if scalar.is_signed() {
             let not_least = self.b.versus(CompareOp::Ne, x, scalar.range().0 as u64);
             let not_minus_one = self.b.versus(CompareOp::Ne, y, u64::MAX);
             let fits = self.b.binary(BinaryOp::Or, not_least, not_minus_one);
             self.assert(fits, CauseData::DivisionOverflow);
+            defined = self.b.and(defined, fits);
         }
+        let y = self.made_safe(y, defined, 1);
         self.b.binary(
             if op == BinaryOp::Div {
                 BinaryOp::DivUnchecked

@@ -8,6 +8,7 @@
 use cranelift_entity::SecondaryMap;
 use lanework_ir::{Effect, Inst, Kernel, Memory, Op, Region, Space, Value, Values};
 
+use crate::analysis::flow::sources;
 use crate::emit::Inspect;
 use crate::rewrite::{Rewriter, Rule, rewrite};
 
@@ -30,8 +31,7 @@ enum Need {
 fn liveness(kernel: &Kernel) -> Live {
     let mut needs = Vec::new();
     let mut parents: SecondaryMap<Inst, Option<Inst>> = SecondaryMap::new();
-    // The values that flow into each result of an `if` or a loop, and into each carried value.
-    let mut sources: SecondaryMap<Value, Values> = SecondaryMap::new();
+    let sources = sources(kernel);
     // The writes to each array, which matter only once something reads it.
     let mut writes: SecondaryMap<Memory, Vec<Inst>> = SecondaryMap::new();
     for inst in kernel.walk(kernel.body()) {
@@ -51,21 +51,6 @@ fn liveness(kernel: &Kernel) -> Live {
             .flat_map(|&region| &kernel[region].insts)
         {
             parents[inner] = Some(inst);
-        }
-        let mut flow = |into: &[Value], from: &[Value]| {
-            into.iter()
-                .zip(from)
-                .for_each(|(&into, &from)| sources[into].push(from))
-        };
-        if data.op == Op::Loop {
-            let [head, body] = kernel.arms(inst).map(|region| &kernel[region]);
-            flow(&data.results, &head.yields[1..]);
-            flow(&head.params, &data.args);
-            flow(&head.params, &body.yields);
-        } else {
-            data.regions
-                .iter()
-                .for_each(|&arm| flow(&data.results, &kernel[arm].yields));
         }
     }
 

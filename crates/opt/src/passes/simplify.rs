@@ -24,34 +24,36 @@ use crate::scoped::Scoped;
 /// The most instructions in the arms of an `if` that becomes a select.
 const MAX_FLATTENED: usize = 12;
 
-/// Simplifies a kernel without breaks, and learns nothing from its conditions and checks.
-///
-/// That is for kernels whose barriers are still to be split: a value that all items read from one address is
-/// then kept once, and under a race it need not be the value that this item tested.
-pub(crate) fn fold(kernel: &Kernel) -> Kernel {
-    rewrite(
-        kernel,
-        Simplify {
-            numbered: Scoped::default(),
-            facts: Facts::incurious(),
-        },
-    )
+/// What may be concluded about a value from the tests on it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Learn {
+    /// For kernels whose barriers are still to be dealt with. A value that all items read from one address may then
+    /// be kept once, and under a race it need not be the value that this item tested.
+    Nothing,
+    /// For kernels whose items run on after a failed check.
+    FromConditions,
+    FromConditionsAndChecks,
 }
 
-/// Simplifies a kernel without breaks or barriers.
-pub(crate) fn simplify(kernel: &Kernel) -> Kernel {
+/// Needs a kernel without breaks.
+pub(crate) fn simplify(kernel: &Kernel, learn: Learn) -> Kernel {
     rewrite(
         kernel,
         Simplify {
+            learn,
             numbered: Scoped::default(),
+            checked: Scoped::default(),
             facts: Facts::default(),
         },
     )
 }
 
 struct Simplify {
+    learn: Learn,
     /// The values in scope, by what makes them.
     numbered: Scoped<(Op, Values, Type), Value>,
+    /// The conditions that were checked on the way here.
+    checked: Scoped<Value, ()>,
     facts: Facts,
 }
 
@@ -84,11 +86,13 @@ impl Rule for Simplify {
 
     fn enter(&mut self) {
         self.numbered.enter();
+        self.checked.enter();
         self.facts.enter();
     }
 
     fn leave(&mut self) {
         self.numbered.leave();
+        self.checked.leave();
         self.facts.leave();
     }
 }
@@ -127,13 +131,20 @@ impl Rewriter<'_, Simplify> {
     }
 
     fn assume(&mut self, condition: Value, holds: bool) {
-        self.rule.facts.assume(self.b.kernel(), condition, holds);
+        if self.rule.learn != Learn::Nothing {
+            self.rule.facts.assume(self.b.kernel(), condition, holds);
+        }
     }
 
     fn check(&mut self, inst: Inst, passes: Value) {
-        if self.truth(passes) != Some(true) {
-            self.copy(inst);
-            self.assume(passes, true);
+        if self.truth(passes) == Some(true) || self.rule.checked.get(&passes).is_some() {
+            return;
+        }
+        self.copy(inst);
+        match self.rule.learn {
+            Learn::Nothing => {}
+            Learn::FromConditions => self.rule.checked.insert(passes, ()),
+            Learn::FromConditionsAndChecks => self.assume(passes, true),
         }
     }
 

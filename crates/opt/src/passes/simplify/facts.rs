@@ -10,8 +10,6 @@ use crate::scoped::Scoped;
 #[derive(Default)]
 pub(super) struct Facts {
     ranges: Scoped<Value, Range>,
-    /// Whether conditions teach nothing.
-    incurious: bool,
 }
 
 /// How a loop changes a value that it carries.
@@ -39,13 +37,6 @@ fn has_range(ty: Type) -> bool {
 }
 
 impl Facts {
-    pub(super) fn incurious() -> Self {
-        Self {
-            incurious: true,
-            ..Self::default()
-        }
-    }
-
     pub(super) fn enter(&mut self) {
         self.ranges.enter();
     }
@@ -99,11 +90,7 @@ impl Facts {
 
     /// Learns, until the scope ends, what follows from a scalar condition being true or false.
     pub(super) fn assume(&mut self, kernel: &Kernel, condition: Value, holds: bool) {
-        let mut pending = if self.incurious {
-            Vec::new()
-        } else {
-            vec![(condition, holds)]
-        };
+        let mut pending = vec![(condition, holds)];
         while let Some((condition, holds)) = pending.pop() {
             if self.range(kernel, condition).single().is_some() {
                 continue;

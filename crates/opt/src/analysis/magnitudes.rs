@@ -1,0 +1,222 @@
+//! How large each integer of a kernel gets, given how large its launch's sizes and scalars are.
+//!
+//! A `u64` is seen as the `i64` with its bits, so that `i - 1` stays near zero.
+
+use cranelift_entity::SecondaryMap;
+use lanework_ir::{BinaryOp, CompareOp, Inst, Kernel, Op, Query, Region, Scalar, UnaryOp, Value};
+
+use super::ranges::{Range, range_of};
+use crate::emit::Inspect;
+use crate::scoped::Scoped;
+
+/// The most instructions that are looked at. Each level of loops multiplies the visits.
+const MAX_VISITS: usize = 1 << 18;
+
+/// The range of each integer, where it is defined.
+pub(crate) type Magnitudes = SecondaryMap<Value, Option<Range>>;
+
+/// `given` has the range of a parameter, a dimension, a stride or a query, by its operation and type.
+/// Gives up on loops that nest too deeply.
+pub(crate) fn magnitudes(
+    kernel: &Kernel,
+    given: &dyn Fn(Op, Scalar) -> Range,
+) -> Option<Magnitudes> {
+    let mut analysis = Analysis {
+        kernel,
+        given,
+        defined: Magnitudes::new(),
+        here: Scoped::default(),
+        visits: 0,
+    };
+    analysis.region(kernel.body())?;
+    Some(analysis.defined)
+}
+
+/// The type that a scalar is seen as.
+pub(crate) fn seen_as(scalar: Scalar) -> Scalar {
+    if scalar == Scalar::U64 {
+        Scalar::I64
+    } else {
+        scalar
+    }
+}
+
+struct Analysis<'a> {
+    kernel: &'a Kernel,
+    given: &'a dyn Fn(Op, Scalar) -> Range,
+    defined: Magnitudes,
+    /// What the enclosing conditions add.
+    here: Scoped<Value, Range>,
+    visits: usize,
+}
+
+impl Analysis<'_> {
+    fn whole(&self, value: Value) -> Range {
+        Range::of(seen_as(self.kernel.ty(value).scalar()))
+    }
+
+    fn range(&self, value: Value) -> Range {
+        self.here
+            .get(&value)
+            .or(self.defined[value])
+            .unwrap_or_else(|| self.whole(value))
+    }
+
+    fn define(&mut self, values: &[Value], ranges: impl IntoIterator<Item = Range>) {
+        for (&value, range) in values.iter().zip(ranges) {
+            self.defined[value] = self.kernel.ty(value).scalar().is_int().then_some(range);
+        }
+    }
+
+    fn ranges(&self, values: &[Value]) -> Vec<Range> {
+        values.iter().map(|&value| self.range(value)).collect()
+    }
+
+    /// Gives the ranges of the region's yields.
+    fn region(&mut self, region: Region) -> Option<Vec<Range>> {
+        let kernel = self.kernel;
+        self.visits += kernel[region].insts.len() + 1;
+        if self.visits > MAX_VISITS {
+            return None;
+        }
+        for &inst in &kernel[region].insts {
+            let data = &kernel[inst];
+            match (data.op, &data.results[..]) {
+                (Op::If, results) => {
+                    let [then, otherwise] = kernel.arms(inst);
+                    let (x, y) = (
+                        self.under(data.args[0], true, then)?,
+                        self.under(data.args[0], false, otherwise)?,
+                    );
+                    self.define(results, unions(&x, &y));
+                }
+                (Op::Loop, _) => self.repeat(inst)?,
+                (op, &[result]) if kernel.ty(result).scalar().is_int() => {
+                    self.defined[result] = Some(self.value(op, &data.args, result))
+                }
+                _ => {}
+            }
+        }
+        Some(self.ranges(&kernel[region].yields))
+    }
+
+    fn under(&mut self, condition: Value, holds: bool, region: Region) -> Option<Vec<Range>> {
+        self.here.enter();
+        self.assume(condition, holds, 8);
+        let yields = self.region(region);
+        self.here.leave();
+        yields
+    }
+
+    /// Widens the carried ranges until they hold, and then tries the tighter ones that the condition allows.
+    fn repeat(&mut self, inst: Inst) -> Option<()> {
+        let params = &self.kernel[self.kernel.arms(inst)[0]].params;
+        let first = self.ranges(&self.kernel[inst].args);
+        let holds = |next: &[Range], carried: &[Range]| {
+            next.iter()
+                .zip(carried)
+                .all(|(next, &carried)| next.is_within(carried))
+        };
+        let mut carried = first.clone();
+        let next = loop {
+            let next = self.trip(inst, &carried)?;
+            if holds(&next, &carried) {
+                break next;
+            }
+            for ((range, next), &param) in carried.iter_mut().zip(next).zip(params) {
+                let whole = self.whole(param);
+                if next.low < range.low {
+                    range.low = if next.low >= 0 { 0 } else { whole.low };
+                }
+                if next.high > range.high {
+                    range.high = whole.high;
+                }
+            }
+        };
+        let tighter: Vec<Range> = unions(&first, &next).collect();
+        if tighter != carried && !holds(&self.trip(inst, &tighter)?, &tighter) {
+            self.trip(inst, &carried)?;
+        }
+        Some(())
+    }
+
+    /// Goes once around a loop, and gives the ranges that it carries next.
+    fn trip(&mut self, inst: Inst, carried: &[Range]) -> Option<Vec<Range>> {
+        let kernel = self.kernel;
+        let [head, body] = kernel.arms(inst);
+        self.define(&kernel[head].params, carried.iter().copied());
+        let exits = self.region(head)?;
+        self.define(&kernel[inst].results, exits[1..].iter().copied());
+        self.under(kernel[head].yields[0], true, body)
+    }
+
+    fn value(&self, op: Op, args: &[Value], result: Value) -> Range {
+        use BinaryOp::{DivUnchecked, Max, Min, RemUnchecked, Shr};
+        let (kernel, whole) = (self.kernel, self.whole(result));
+        let scalar = kernel.ty(result).scalar();
+        let mut ranges = self.ranges(args);
+        let range = match op {
+            Op::Const(constant) => Range::exactly(constant),
+            Op::Query(Query::Local, _) => range_of(kernel, op, &[], scalar),
+            Op::Param(_) | Op::Dim(..) | Op::Stride(..) | Op::Query(..) => (self.given)(op, scalar),
+            _ if args.iter().any(|&arg| kernel.ty(arg).scalar().is_float()) => whole,
+            // These read a negative number as the huge one that it is.
+            Op::Binary(DivUnchecked | RemUnchecked | Shr | Min | Max) if scalar == Scalar::U64 => {
+                ranges
+                    .iter_mut()
+                    .filter(|range| range.low < 0)
+                    .for_each(|range| *range = Range::of(scalar));
+                range_of(kernel, op, &ranges, scalar)
+            }
+            _ => range_of(kernel, op, &ranges, seen_as(scalar)),
+        };
+        if range.is_within(whole) { range } else { whole }
+    }
+
+    fn assume(&mut self, condition: Value, holds: bool, depth: u32) {
+        let Some(depth) = depth.checked_sub(1) else {
+            return;
+        };
+        match (self.kernel.made_by(condition), holds) {
+            (Some((Op::Unary(UnaryOp::Not), &[x])), _) => self.assume(x, !holds, depth),
+            (Some((Op::Binary(BinaryOp::And), &[x, y])), true)
+            | (Some((Op::Binary(BinaryOp::Or), &[x, y])), false) => {
+                self.assume(x, holds, depth);
+                self.assume(y, holds, depth);
+            }
+            (Some((Op::Compare(CompareOp::Lt), &[x, y])), true) => self.order(x, y, 1),
+            (Some((Op::Compare(CompareOp::Lt), &[x, y])), false) => self.order(y, x, 0),
+            _ => {}
+        }
+    }
+
+    /// Learns that `x + gap <= y`. Where the ranges rule that out the code never runs, so any range is true of it.
+    fn order(&mut self, x: Value, y: Value, gap: i128) {
+        let scalar = self.kernel.ty(x).scalar();
+        let (mut lesser, greater) = (self.range(x), self.range(y));
+        if !scalar.is_int() || (scalar == Scalar::U64 && greater.low < 0) {
+            return;
+        }
+        if scalar == Scalar::U64 {
+            lesser.low = lesser.low.max(0);
+        }
+        self.here.insert(
+            x,
+            Range::new(
+                lesser.low,
+                lesser.high.min(greater.high - gap).max(lesser.low),
+            ),
+        );
+        self.here.insert(
+            y,
+            Range::new(
+                greater.low.max(lesser.low + gap).min(greater.high),
+                greater.high,
+            ),
+        );
+    }
+}
+
+fn unions<'a>(x: &'a [Range], y: &'a [Range]) -> impl Iterator<Item = Range> + 'a {
+    x.iter().zip(y).map(|(x, &y)| x.union(y))
+}

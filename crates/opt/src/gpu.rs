@@ -1,0 +1,255 @@
+//! The GPU pipeline, in which an item stays an item.
+//!
+//! It has two halves. [`plan_for_gpu`] does what every launch of a kernel shares. [`GpuPlan::lower`] then makes
+//! a version with 32- or 64-bit indices, and [`GpuPlan::indexing`] tells which a launch needs.
+
+use std::collections::HashSet;
+
+use lanework_ir::{
+    CauseData, Const, Kernel, Location, MAX_RANK, Memory, Op, Param, Query, Scalar, Verified,
+};
+
+use crate::analysis::magnitudes::seen_as;
+use crate::analysis::ranges::Range;
+use crate::lower::{check_launch, run_pass, tidy};
+use crate::passes::bind_inputs::bind_inputs;
+use crate::passes::broadcast_conditions::broadcast_conditions;
+use crate::passes::clip_to_range::clip_to_range;
+use crate::passes::expand_for_gpu::expand_for_gpu;
+use crate::passes::expose_checks::{AfterFault, expose_checks};
+use crate::passes::narrow::{Narrowing, narrow};
+use crate::passes::promote_locals::promote_locals;
+use crate::passes::promote_small_types::promote_small_types;
+use crate::passes::record_faults::{Faults, record_faults};
+use crate::passes::remove_breaks::remove_breaks;
+use crate::passes::remove_dead_code::remove_dead_code;
+use crate::passes::simplify::Learn;
+use crate::{Refusal, Specialisation};
+
+/// The words of a fault record.
+pub const FAULT_WORDS: usize = 5 + 2 * MAX_RANK;
+
+/// Something that a [`GpuKernel`] learns from outside. An input of 32 bits takes the low half of the value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Input {
+    /// The bits of a scalar argument.
+    Scalar(Param),
+    /// The length of a buffer along an axis.
+    Dim(Memory, u8),
+    /// The step in elements along an axis of a buffer, in two's complement.
+    Stride(Memory, u8),
+    /// Where a buffer's first element is in its binding, in elements of the source's type. It is 0 for an empty
+    /// buffer, whose binding must still hold one element: an item that has faulted may read that.
+    Offset(Memory),
+    /// The number of items in the range along an axis.
+    Extent(u8),
+    /// The index of the dispatch's first group along an axis. A launch can thus be cut into several dispatches.
+    FirstGroup(u8),
+    /// From the hardware: how far the group is from the dispatch's first along an axis.
+    GroupInDispatch(u8),
+    /// From the hardware: the item's number in its group, row by row.
+    ItemInGroup,
+}
+
+/// The width of a kernel's index arithmetic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Indexing {
+    /// 32 bits wherever that is enough for launches of usual sizes.
+    Narrow,
+    /// 64 bits, which is right for any launch.
+    Wide,
+}
+
+/// A kernel that is specialised on its group shape and strides, and ready to be lowered.
+#[derive(Debug)]
+pub struct GpuPlan {
+    kernel: Kernel,
+    narrowing: Narrowing,
+    faults: Option<Faults>,
+}
+
+/// A kernel for a GPU, at [`Level::Item`](lanework_ir::Level::Item), that needs only a plain translation.
+///
+/// - It holds scalar arithmetic, `If`, `Loop`, `Barrier`, `Param`, and `Read`, `Write` and `Update` at `u32` offsets.
+/// - Its values are `bool` or have 32 or 64 bits, and so do the elements of its memories, `bool` excepted: smaller
+///   ones are packed into `u32` words in buffers, and take a word each in arrays.
+/// - Every item of a group reaches the same barriers. Shared memory must start at zero.
+#[derive(Clone, Debug)]
+pub struct GpuKernel {
+    kernel: Kernel,
+    inputs: Vec<(Param, Input, Scalar)>,
+    fault_record: Option<Memory>,
+}
+
+/// What a fault record says.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RecordedFault {
+    /// Why.
+    pub cause: CauseData,
+    /// Where in the source.
+    pub location: Location,
+    /// The item's index along each axis.
+    pub item: Vec<u64>,
+    /// The index that was out of bounds.
+    pub index: u64,
+    /// The length that it was not less than.
+    pub length: u64,
+}
+
+/// The first half of the pipeline.
+pub fn plan_for_gpu(source: &Verified, spec: &Specialisation) -> Result<GpuPlan, Refusal> {
+    check_launch(source, spec)?;
+    let mut faults = None;
+    let mut kernel = run_pass("remove_breaks", source, remove_breaks);
+    kernel = run_pass("promote_locals", &kernel, |k| {
+        remove_dead_code(&promote_locals(k))
+    });
+    if !source.cooperates() {
+        kernel = run_pass("clip_to_range", &kernel, clip_to_range);
+    }
+    kernel = run_pass("expose_checks", &kernel, |k| {
+        tidy(&expose_checks(k, spec, AfterFault::RunsOn), Learn::Nothing)
+    });
+    kernel = run_pass("broadcast_conditions", &kernel, broadcast_conditions);
+    kernel = run_pass("prove_checks", &kernel, |k| tidy(k, Learn::FromConditions));
+    kernel = run_pass("record_faults", &kernel, |k| {
+        let recording;
+        (recording, faults) = record_faults(k, source);
+        tidy(&promote_locals(&recording), Learn::FromConditions)
+    });
+    Ok(GpuPlan {
+        narrowing: Narrowing::of(&kernel),
+        kernel,
+        faults,
+    })
+}
+
+impl GpuPlan {
+    /// The narrowest indexing that is right for a launch. `launch` gives the value of each scalar argument,
+    /// dimension, stride and extent.
+    pub fn indexing(&self, launch: &dyn Fn(Input) -> u64) -> Indexing {
+        let given = |op, scalar| {
+            let exactly = |input| Range::exactly(Const::from_bits(seen_as(scalar), launch(input)));
+            match op {
+                Op::Param(param) => exactly(Input::Scalar(param)),
+                Op::Dim(memory, axis) => exactly(Input::Dim(memory, axis)),
+                Op::Stride(memory, axis) => exactly(Input::Stride(memory, axis)),
+                Op::Query(Query::Extent, axis) => exactly(Input::Extent(axis)),
+                Op::Query(query, axis) => {
+                    let size = self
+                        .kernel
+                        .group()
+                        .map_or(1, |group| u64::from(group[usize::from(axis)]));
+                    let groups = launch(Input::Extent(axis)).div_ceil(size).max(1);
+                    Range::new(
+                        0,
+                        i128::from(if query == Query::Group {
+                            groups
+                        } else {
+                            groups * size
+                        }) - 1,
+                    )
+                }
+                _ => Range::of(seen_as(scalar)),
+            }
+        };
+        if self.narrowing.holds(&self.kernel, &given) {
+            Indexing::Narrow
+        } else {
+            Indexing::Wide
+        }
+    }
+
+    /// The second half of the pipeline. A narrow version may run only the launches that [`GpuPlan::indexing`]
+    /// allows, and neither version any whose bindings have more than 2³² elements.
+    pub fn lower(&self, indexing: Indexing) -> GpuKernel {
+        let none = Narrowing::default();
+        let narrowing = if indexing == Indexing::Narrow {
+            &self.narrowing
+        } else {
+            &none
+        };
+        let mut inputs = Vec::new();
+        let mut kernel = run_pass("narrow", &self.kernel, |k| narrow(k, narrowing));
+        kernel = run_pass("bind_inputs", &kernel, |k| {
+            let bound;
+            (bound, inputs) = bind_inputs(k);
+            tidy(&bound, Learn::FromConditions)
+        });
+        kernel = run_pass("promote_small_types", &kernel, |k| {
+            tidy(&promote_small_types(k), Learn::FromConditions)
+        });
+        kernel = run_pass("expand_for_gpu", &kernel, |k| {
+            tidy(&expand_for_gpu(k), Learn::FromConditions)
+        });
+
+        let ops: HashSet<Op> = kernel
+            .walk(kernel.body())
+            .map(|inst| kernel[inst].op)
+            .collect();
+        inputs.retain(|&(param, ..)| ops.contains(&Op::Param(param)));
+        let is_used = |&record: &Memory| ops.iter().any(|op| op.memory() == Some(record));
+        GpuKernel {
+            fault_record: self
+                .faults
+                .as_ref()
+                .map(|faults| faults.record)
+                .filter(is_used),
+            kernel,
+            inputs,
+        }
+    }
+
+    /// The fault that a launch left in its record, if any. `launch` gives its dimensions.
+    pub fn fault(
+        &self,
+        record: &[u32; FAULT_WORDS],
+        launch: &dyn Fn(Input) -> u64,
+    ) -> Option<RecordedFault> {
+        let site = self
+            .faults
+            .as_ref()?
+            .sites
+            .get(record[0].checked_sub(1)? as usize)?;
+        let long = |number: usize| {
+            u64::from(record[1 + 2 * number]) | u64::from(record[2 + 2 * number]) << 32
+        };
+        let cause = self.kernel[site.cause].clone();
+        let (index, length) = match (&cause, site.length) {
+            (CauseData::OutOfBounds { .. }, Some(Op::Const(length))) => (long(0), length.bits()),
+            (CauseData::OutOfBounds { .. }, Some(Op::Dim(memory, axis))) => {
+                (long(0), launch(Input::Dim(memory, axis)))
+            }
+            (CauseData::OutOfBounds { .. }, _) => (long(0), long(1)),
+            _ => (0, 0),
+        };
+        let item = (0..self.kernel.rank()).map(|axis| long(2 + axis)).collect();
+        Some(RecordedFault {
+            cause,
+            location: self.kernel[site.span].clone(),
+            item,
+            index,
+            length,
+        })
+    }
+}
+
+impl GpuKernel {
+    /// The kernel. The source's memories keep their handles; those that it no longer touches need no binding.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// The parameters that the kernel reads, what each is, and its type of 32 or 64 bits.
+    pub fn inputs(&self) -> &[(Param, Input, Scalar)] {
+        &self.inputs
+    }
+
+    /// The buffer of `u32` in which the first fault is recorded, unless the kernel cannot fault. From its
+    /// [`Input::Offset`] on, [`FAULT_WORDS`] words must be zero when a launch starts.
+    pub fn fault_record(&self) -> Option<Memory> {
+        self.fault_record
+    }
+}

@@ -1,0 +1,1 @@
+//! Lanework's GPU runtime, through wgpu.
