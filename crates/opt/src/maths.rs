@@ -2,9 +2,12 @@
 //!
 //! There are no branches, tables or casts, so widening makes each operation one vector instruction, and
 //! every CPU runtime gets the same bits. `docs/maths.md` gives the errors.
+//! GPUs get the variants in [`relaxed`].
 
+mod bits;
 mod coefficients;
 mod format;
+mod relaxed;
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -12,7 +15,9 @@ use lanework_ir::BinaryOp::{Add, And, Mul, Or, Shl, Shr, Sub};
 use lanework_ir::CompareOp::{Eq, Ge, Gt, Le, Lt};
 use lanework_ir::{BinaryOp, Builder, CompareOp, Type, UnaryOp, Value};
 
+pub(crate) use bits::FloatBits;
 use format::Format;
+pub(crate) use relaxed::expand_relaxed;
 
 /// Builds `op` of the float `x`, or gives `None` if it is no function of this library.
 pub(crate) fn expand(b: &mut Builder, op: UnaryOp, x: Value) -> Option<Value> {
@@ -72,14 +77,7 @@ impl Maths<'_> {
         let scaled = self.with_float(Mul, x, whole);
         let normal = self.b.select(subnormal, scaled, x);
 
-        // Adding this carries into the exponent just when the significand is at least √2.
-        let low = format.bits(FRAC_1_SQRT_2);
-        let bits = self.b.bitcast(normal, format.int);
-        let bits = self.with_int(Add, bits, format.bits(1.0) - low);
-        let fraction = self.with_int(And, bits, (1 << format.fraction_bits) - 1);
-        let significand = self.with_int(Add, fraction, low);
-        let significand = self.b.bitcast(significand, format.float);
-        let f = self.with_float(Sub, significand, 1.0);
+        let (bits, f) = self.reduce_for_ln(normal);
 
         // The exponent becomes a float by standing in the low bits of one that has no fraction.
         let exponent = self.with_int(Shr, bits, format.fraction_bits);
@@ -90,10 +88,7 @@ impl Maths<'_> {
         let excess = self.float(excess);
         let excess = self.b.select(subnormal, scaled_excess, excess);
         let e = self.b.binary(Sub, exponent, excess);
-
-        let (square, curve) = (self.b.binary(Mul, f, f), self.polynomial(f, format.ln));
-        let (y, ln_2) = (self.b.mul_add(square, curve, f), self.float(LN_2));
-        let y = self.b.mul_add(e, ln_2, y);
+        let y = self.reduced_ln(e, f);
 
         let finite = self.test(x, Lt, f64::INFINITY);
         let y = self.b.select(finite, y, x);
@@ -132,6 +127,26 @@ impl Maths<'_> {
 
 /// Their building blocks.
 impl Maths<'_> {
+    /// Bits whose stored exponent is that of `2ᵉ`, and `f`, for a positive normal number `2ᵉ · (1 + f)`.
+    fn reduce_for_ln(&mut self, normal: Value) -> (Value, Value) {
+        let format = self.format;
+        // Adding this carries into the exponent just when the significand is at least √2.
+        let low = format.bits(FRAC_1_SQRT_2);
+        let bits = self.b.bitcast(normal, format.int);
+        let bits = self.with_int(Add, bits, format.bits(1.0) - low);
+        let fraction = self.with_int(And, bits, (1 << format.fraction_bits) - 1);
+        let significand = self.with_int(Add, fraction, low);
+        let significand = self.b.bitcast(significand, format.float);
+        (bits, self.with_float(Sub, significand, 1.0))
+    }
+
+    /// `e · ln 2 + ln(1 + f)`
+    fn reduced_ln(&mut self, e: Value, f: Value) -> Value {
+        let (square, curve) = (self.b.binary(Mul, f, f), self.polynomial(f, self.format.ln));
+        let (y, ln_2) = (self.b.mul_add(square, curve, f), self.float(LN_2));
+        self.b.mul_add(e, ln_2, y)
+    }
+
     /// Horner's rule, for coefficients that start with the lowest power.
     fn polynomial(&mut self, x: Value, coefficients: &[f64]) -> Value {
         let (&highest, lower) = coefficients.split_last().expect("no table is empty");

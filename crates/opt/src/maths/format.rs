@@ -10,7 +10,7 @@ use super::coefficients::{
 };
 
 /// A floating-point type, and the constants of each function for it.
-pub(super) struct Format {
+pub(crate) struct Format {
     pub float: Scalar,
     /// The unsigned integer of the same width.
     pub int: Scalar,
@@ -71,6 +71,11 @@ impl Format {
             Scalar::F32 => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }
+    }
+
+    /// The bits of +∞. Those of a positive number are no greater, and those of a NaN are.
+    pub fn infinity(&self) -> u64 {
+        self.bits(f64::INFINITY)
     }
 
     /// The stored exponent of 1.
