@@ -9,6 +9,10 @@ use crate::lanes::EmitLanes;
 /// How deeply versions without masks nest. Each level adds a masked copy of the code inside it.
 const MAX_VERSIONS: u32 = 4;
 
+/// The size of the new kernel, in values, from which on versions cost more time to compile than they are likely
+/// to save.
+const MAX_VERSIONED_SIZE: usize = 8000;
+
 impl Widener<'_> {
     pub(super) fn widen_if(&mut self, inst: Inst) {
         let data = &self.old[inst];
@@ -72,6 +76,7 @@ impl Widener<'_> {
             |inner: Inst| self.old[inner].op == Op::Loop || self.old[inner].op.memory().is_some();
         self.rule.mask.is_none()
             && self.rule.versions < MAX_VERSIONS
+            && self.b.kernel().value_count() < MAX_VERSIONED_SIZE
             && self.old.within(inst).any(uses_mask)
     }
 
