@@ -5,7 +5,7 @@ use std::slice;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lanework_client::runtime::{Dispatch, HostMemory, Status, Storage};
-use lanework_client::{DeviceInfo, Error, RawBuffer, Result, Runtime};
+use lanework_client::{DeviceInfo, DeviceKind, Error, RawBuffer, Result, Runtime};
 use lanework_ir::{Kernel, Layout, Memory, ParamData, Space, Verified, verify_any};
 use lanework_opt::{Refusal, Specialisation};
 
@@ -57,7 +57,9 @@ struct Prepared {
 // call. Those of read-only parameters are shared ones.
 unsafe impl Runtime for Interpreter {
     fn info(&self) -> DeviceInfo {
-        DeviceInfo::new(NAME, "the interpreter, on one thread")
+        let mut info = DeviceInfo::new(NAME, "the interpreter, on one thread");
+        info.kind = DeviceKind::Interpreter;
+        info
     }
 
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Storage>> {

@@ -1,10 +1,11 @@
 //! What can go wrong.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use lanework_ir::{MAX_EXTENT, Scalar, VerifyError};
 
-use crate::Fault;
+use crate::{DeviceInfo, Fault};
 
 /// The result of anything that Lanework does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -28,6 +29,17 @@ pub enum Error {
         kernel: String,
         expected: usize,
         found: usize,
+    },
+
+    /// A kernel takes more buffers than the device can bind.
+    #[error(
+        "kernel `{kernel}` takes {found} buffers, but the device allows {limit}\n  split the kernel, or keep several arrays in one buffer"
+    )]
+    #[non_exhaustive]
+    TooManyBuffers {
+        kernel: String,
+        found: usize,
+        limit: u32,
     },
 
     /// A scalar was given for a buffer, or a buffer for a scalar.
@@ -83,6 +95,17 @@ pub enum Error {
         expected: usize,
         found: usize,
         unit: &'static str,
+    },
+
+    /// A part of a buffer was asked for that it does not have.
+    #[error(
+        "the range {start}..{end} does not lie within the buffer's {len} elements\n  count elements in row-major order, from 0"
+    )]
+    #[non_exhaustive]
+    OutOfRange {
+        start: usize,
+        end: usize,
+        len: usize,
     },
 
     /// A buffer belongs to another device.
@@ -236,10 +259,20 @@ pub enum Error {
 
     /// Too little memory is left.
     #[error(
-        "out of memory: there is no room for {bytes} more bytes\n  drop the buffers that are no longer needed, or work on the data in parts"
+        "out of memory: there is no room for {bytes} more bytes{}\n  drop the buffers that are no longer needed, or work on the data in parts",
+        optional(" (", .cause, ")")
     )]
     #[non_exhaustive]
-    OutOfMemory { bytes: u64 },
+    OutOfMemory { bytes: u64, cause: Option<String> },
+
+    /// The device lacks a type or a feature.
+    #[error("{device} does not support {what}\n  {remedy}")]
+    #[non_exhaustive]
+    Unsupported {
+        device: String,
+        what: String,
+        remedy: String,
+    },
 
     /// A kernel breaks a rule of the IR.
     #[error(transparent)]
@@ -284,6 +317,16 @@ pub enum Error {
     Setting {
         name: String,
         value: String,
+        remedy: String,
+    },
+
+    /// A `lanework.toml` cannot be read, or means nothing.
+    #[error("{}{}: {cause}\n  {remedy}", .path.display(), optional(":", .line, ""))]
+    #[non_exhaustive]
+    Preference {
+        path: PathBuf,
+        line: Option<usize>,
+        cause: String,
         remedy: String,
     },
 
@@ -340,7 +383,66 @@ impl Error {
 
     /// An [`Error::OutOfMemory`].
     pub fn out_of_memory(bytes: u64) -> Self {
-        Self::OutOfMemory { bytes }
+        Self::OutOfMemory { bytes, cause: None }
+    }
+
+    /// An [`Error::OutOfMemory`] that names the limit or the cause.
+    pub fn out_of_memory_because(bytes: u64, cause: impl fmt::Display) -> Self {
+        Self::OutOfMemory {
+            bytes,
+            cause: Some(cause.to_string()),
+        }
+    }
+
+    /// An [`Error::TooManyBuffers`].
+    pub fn too_many_buffers(kernel: impl Into<String>, found: usize, limit: u32) -> Self {
+        Self::TooManyBuffers {
+            kernel: kernel.into(),
+            found,
+            limit,
+        }
+    }
+
+    /// An [`Error::SharedTooLarge`].
+    pub fn shared_too_large(kernel: impl Into<String>, bytes: u64, limit: u64) -> Self {
+        Self::SharedTooLarge {
+            kernel: kernel.into(),
+            bytes,
+            limit,
+        }
+    }
+
+    /// An [`Error::Unsupported`]. `what` ends the sentence "the device does not support".
+    pub fn unsupported(
+        device: &DeviceInfo,
+        what: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        let DeviceInfo { runtime, name, .. } = device;
+        Self::Unsupported {
+            device: if name == runtime {
+                format!("`{runtime}`")
+            } else {
+                format!("`{runtime}` on {name}")
+            },
+            what: what.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    /// An [`Error::Unsupported`] for a type. `user` is what needs it, such as "a buffer".
+    pub fn unsupported_type(device: &DeviceInfo, scalar: Scalar, user: impl fmt::Display) -> Self {
+        let instead = match scalar {
+            Scalar::F64 => "`f32` (`to_as::<f32>(&device)` converts buffers)",
+            Scalar::I64 => "`i32`",
+            Scalar::U64 => "`u32` for `u64` and `usize`",
+            _ => "another type",
+        };
+        Self::unsupported(
+            device,
+            format!("`{scalar}`, which {user} needs"),
+            format!("use {instead}, or run on the CPU with LANEWORK_DEVICE=cpu"),
+        )
     }
 
     /// An [`Error::Setting`].
@@ -371,6 +473,28 @@ impl Error {
             valid,
         }
     }
+
+    /// An [`Error::Preference`].
+    #[doc(hidden)]
+    pub fn preference(
+        path: impl Into<PathBuf>,
+        line: Option<usize>,
+        cause: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self::Preference {
+            path: path.into(),
+            line,
+            cause: cause.into(),
+            remedy: remedy.into(),
+        }
+    }
+}
+
+/// A part of a message that may be absent.
+fn optional(before: &str, part: &Option<impl fmt::Display>, after: &str) -> String {
+    part.as_ref()
+        .map_or_else(String::new, |part| format!("{before}{part}{after}"))
 }
 
 impl From<Fault> for Error {

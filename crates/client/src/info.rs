@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use lanework_ir::MAX_PRIVATE_BYTES;
+use lanework_ir::{MAX_EXTENT, MAX_PRIVATE_BYTES, Scalar};
 
 use crate::runtime::memory_limit;
+use crate::{Error, Result};
 
 /// What a device is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,8 +13,18 @@ use crate::runtime::memory_limit;
 pub struct DeviceInfo {
     /// The runtime's name, such as `cranelift`.
     pub runtime: String,
+    /// The hardware's name, such as `Apple M2`, or else the runtime's.
+    pub name: String,
     /// A line for people.
     pub description: String,
+    /// What runs the kernels.
+    pub kind: DeviceKind,
+    /// The bytes of memory that buffers are made from, if the device tells.
+    pub memory: Option<u64>,
+    /// The types that buffers may hold, emulated ones included.
+    pub types: Vec<Scalar>,
+    /// What it has of the things that some devices lack.
+    pub features: Vec<Feature>,
     /// What the device allows.
     pub limits: Limits,
     /// Whether floats follow IEEE 754 exactly, with no reassociation, contraction or flushing.
@@ -21,20 +32,108 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
-    /// A device with strict floats and the limits of [`Limits::cpu`]. Other devices change the fields.
+    /// A CPU with every type, 64-bit atomics, strict floats and the limits of [`Limits::cpu`]. Other devices change the
+    /// fields.
     pub fn new(runtime: impl Into<String>, description: impl Into<String>) -> Self {
+        let runtime = runtime.into();
         Self {
-            runtime: runtime.into(),
+            name: runtime.clone(),
+            runtime,
             description: description.into(),
+            kind: DeviceKind::Cpu,
+            memory: Some(memory_limit()).filter(|&bytes| bytes < MAX_EXTENT),
+            types: Scalar::ALL.into(),
+            features: vec![Feature::Atomics64],
             limits: Limits::cpu(),
             strict_floats: true,
         }
+    }
+
+    /// Whether buffers may hold a type.
+    pub fn supports(&self, scalar: Scalar) -> bool {
+        self.types.contains(&scalar)
+    }
+
+    /// Whether the device has a feature.
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+
+    /// Refuses a buffer of a type that the device lacks.
+    pub(crate) fn check_element(&self, element: Scalar) -> Result<()> {
+        if self.supports(element) {
+            return Ok(());
+        }
+        Err(Error::unsupported_type(self, element, "a buffer"))
     }
 }
 
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.runtime, self.description)
+    }
+}
+
+/// What runs a device's kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// The CPU, running machine code.
+    Cpu,
+    /// A GPU with memory of its own.
+    DiscreteGpu,
+    /// A GPU that shares the CPU's memory.
+    IntegratedGpu,
+    /// A virtual machine's GPU.
+    VirtualGpu,
+    /// A graphics driver that runs on the CPU, or does not say what it runs on.
+    Software,
+    /// An interpreter on the CPU.
+    Interpreter,
+}
+
+impl DeviceKind {
+    /// Whether it is a GPU, which a software adapter is not.
+    pub fn is_gpu(self) -> bool {
+        matches!(
+            self,
+            Self::DiscreteGpu | Self::IntegratedGpu | Self::VirtualGpu
+        )
+    }
+}
+
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cpu => "CPU",
+            Self::DiscreteGpu => "discrete GPU",
+            Self::IntegratedGpu => "integrated GPU",
+            Self::VirtualGpu => "virtual GPU",
+            Self::Software => "software adapter",
+            Self::Interpreter => "interpreter",
+        })
+    }
+}
+
+/// Something that only some devices have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Feature {
+    /// Atomic operations on 64-bit elements. Without it a kernel that has one is refused.
+    Atomics64,
+    /// An instruction for the atomic addition of `f32`. Without it the addition is a loop.
+    F32Atomics,
+    /// A clock on the device that times its launches.
+    Timestamps,
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Atomics64 => "64-bit atomics",
+            Self::F32Atomics => "native f32 atomics",
+            Self::Timestamps => "timestamps",
+        })
     }
 }
 
@@ -50,6 +149,8 @@ pub struct Limits {
     pub private_bytes: u64,
     /// The most bytes in a buffer.
     pub buffer_bytes: u64,
+    /// The most buffers among the arguments of a launch; `u32::MAX` is no limit.
+    pub buffer_arguments: u32,
 }
 
 impl Limits {
@@ -61,6 +162,7 @@ impl Limits {
             shared_bytes: 1 << 20,
             private_bytes: MAX_PRIVATE_BYTES,
             buffer_bytes: memory_limit(),
+            buffer_arguments: u32::MAX,
         }
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::allocation::Locks;
 use crate::group::{self, Group};
 use crate::runtime::Dispatch;
-use crate::{Device, Error, RawBuffer, Result, validate};
+use crate::{Device, Error, RawBuffer, Result, support, validate};
 
 /// An argument of a launch.
 #[derive(Debug)]
@@ -128,6 +128,7 @@ impl<'a> RawLaunch<'a> {
             kernel: self.kernel.name().into(),
         })?;
         validate::device(&self.kernel, &self.args, device)?;
+        support::kernel(&self.kernel, device.info())?;
         Ok(device)
     }
 

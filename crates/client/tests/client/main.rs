@@ -4,6 +4,7 @@ mod buffers;
 mod failures;
 mod mock;
 mod ordering;
+mod support;
 mod validation;
 
 /// Asserts that a result is an error that fits a pattern.
