@@ -3,7 +3,9 @@
 //! A `u64` is seen as the `i64` with its bits, so that `i - 1` stays near zero.
 
 use cranelift_entity::SecondaryMap;
-use lanework_ir::{BinaryOp, CompareOp, Inst, Kernel, Op, Query, Region, Scalar, UnaryOp, Value};
+use lanework_ir::{
+    BinaryOp, CompareOp, Const, Inst, Kernel, Op, Query, Region, Scalar, UnaryOp, Value,
+};
 
 use super::ranges::{Range, range_of};
 use crate::emit::Inspect;
@@ -156,7 +158,9 @@ impl Analysis<'_> {
         let scalar = kernel.ty(result).scalar();
         let mut ranges = self.ranges(args);
         let range = match op {
-            Op::Const(constant) => Range::exactly(constant),
+            Op::Const(constant) => {
+                Range::exactly(Const::from_bits(seen_as(scalar), constant.bits()))
+            }
             Op::Query(Query::Local, _) => range_of(kernel, op, &[], scalar),
             Op::Param(_) | Op::Dim(..) | Op::Stride(..) | Op::Query(..) => (self.given)(op, scalar),
             _ if args.iter().any(|&arg| kernel.ty(arg).scalar().is_float()) => whole,

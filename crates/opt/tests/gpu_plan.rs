@@ -1,0 +1,113 @@
+//! Which launches get 32-bit indices, and what the GPU pipeline leaves of checks.
+
+use lanework_ir::{Op, Scalar, parse, verify};
+use lanework_opt::{GpuKernel, GpuPlan, Indexing, Input, Specialisation, plan_for_gpu};
+
+fn plan(declarations: &str, body: &str) -> GpuPlan {
+    let text = format!(
+        "lanework-ir 1\nkernel \"k\" rank 1 level item\n{declarations}\nbody {{\n{body}\n}}\n"
+    );
+    let kernel = verify(parse(&text).unwrap()).unwrap();
+    plan_for_gpu(&kernel, &Specialisation::new(vec![64], Vec::new())).unwrap()
+}
+
+/// `out[i] = out[i * n - 1]`
+fn strided() -> GpuPlan {
+    plan(
+        "buffer m0 \"out\" u32 rank 1 contiguous write\nscalar p1 \"n\" u64",
+        "i: u64 = global 0
+         n: u64 = param p1
+         one: u64 = const 1
+         row: u64 = mul i, n
+         at: u64 = sub row, one
+         x: u32 = load m0, at
+         store m0, i, x",
+    )
+}
+
+/// `for j in (i..n).step_by(64) { out[j] = 0 }`, where `j` may wrap.
+fn stepping() -> GpuPlan {
+    plan(
+        "buffer m0 \"out\" u32 rank 1 contiguous write\nscalar p1 \"n\" u64",
+        "i: u64 = global 0
+         n: u64 = param p1
+         loop i (j: u64) {
+           more: bool = lt j, n
+           yield more
+         } do {
+           zero: u32 = const 0
+           store m0, j, zero
+           step: u64 = const 64
+           next: u64 = add j, step
+           yield next
+         }",
+    )
+}
+
+fn indexing(plan: &GpuPlan, items: u64, n: u64) -> Indexing {
+    plan.indexing(&|input| match input {
+        Input::Scalar(_) => n,
+        Input::Extent(_) => items,
+        _ => 1000,
+    })
+}
+
+fn has_64_bits(lowered: &GpuKernel) -> bool {
+    let kernel = lowered.kernel();
+    let mut values = kernel
+        .walk(kernel.body())
+        .flat_map(|inst| &kernel[inst].results);
+    values.any(|&value| kernel.ty(value).scalar() == Scalar::U64)
+}
+
+#[test]
+fn only_the_wide_version_has_64_bits() {
+    for plan in [strided(), stepping()] {
+        assert!(!has_64_bits(&plan.lower(Indexing::Narrow)));
+        assert!(has_64_bits(&plan.lower(Indexing::Wide)));
+    }
+}
+
+#[test]
+fn a_product_is_narrow_until_it_might_pass_31_bits() {
+    let plan = strided();
+    assert_eq!(indexing(&plan, 64, i32::MAX as u64 / 63), Indexing::Narrow);
+    assert_eq!(
+        indexing(&plan, 64, i32::MAX as u64 / 63 + 1),
+        Indexing::Wide
+    );
+    assert_eq!(indexing(&plan, 1 << 32, 0), Indexing::Wide);
+    assert_eq!(indexing(&plan, 64, u64::MAX), Indexing::Wide);
+}
+
+#[test]
+fn a_counter_is_narrow_until_its_last_step_might_pass_31_bits() {
+    let plan = stepping();
+    assert_eq!(indexing(&plan, 64, 0), Indexing::Narrow);
+    assert_eq!(indexing(&plan, 64, (1 << 31) - 64), Indexing::Narrow);
+    assert_eq!(indexing(&plan, 64, (1 << 31) - 63), Indexing::Wide);
+}
+
+#[test]
+fn proven_checks_leave_no_fault_record() {
+    let plan = plan(
+        "buffer m0 \"out\" u32 rank 1 contiguous write",
+        "i: u64 = global 0
+         n: u64 = dim m0, 0
+         inside: bool = lt i, n
+         if inside {
+           x: u32 = load m0, i
+           twice: u32 = add x, x
+           store m0, i, twice
+         } else {}",
+    );
+    let lowered = plan.lower(Indexing::Narrow);
+    let kernel = lowered.kernel();
+    assert_eq!(lowered.fault_record(), None);
+    assert!(
+        kernel
+            .walk(kernel.body())
+            .all(|inst| kernel[inst].op != Op::Select)
+    );
+    assert!(strided().lower(Indexing::Narrow).fault_record().is_some());
+}
