@@ -1,1 +1,4 @@
 //! Lanework's GPU runtime, through wgpu.
+
+#[doc(hidden)]
+pub mod shader;

@@ -1,0 +1,112 @@
+//! Finds what a kernel does with each memory and value.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
+
+use lanework_ir::{AtomicOp, Inst, Kernel, Memory, Op, Space, Value};
+use lanework_opt::GpuKernel;
+use naga::Barrier;
+
+pub(super) struct Usage {
+    /// The memories that are touched.
+    pub(super) memories: BTreeMap<Memory, MemoryUsage>,
+    /// The values that are an argument or are yielded.
+    values: HashSet<Value>,
+    /// The barriers that stand between two uses of a buffer that is written.
+    storage_barriers: HashSet<Inst>,
+}
+
+pub(super) struct MemoryUsage {
+    /// Whether it is written or updated.
+    pub(super) changes: bool,
+    /// Whether it is updated.
+    pub(super) is_atomic: bool,
+    /// Whether an update adds to it.
+    pub(super) is_added_to: bool,
+    /// The places of the barriers that can run between two of its uses, in the order of [`Kernel::walk`].
+    reach: RangeInclusive<usize>,
+}
+
+impl Usage {
+    pub(super) fn of(gpu: &GpuKernel) -> Self {
+        let kernel = gpu.kernel();
+        let (mut memories, mut values, mut barriers) =
+            (BTreeMap::new(), HashSet::new(), Vec::new());
+        let mut outermost_loop = 0..0;
+        for (place, inst) in kernel.walk(kernel.body()).enumerate() {
+            let data = &kernel[inst];
+            values.extend(
+                data.args.iter().chain(
+                    data.regions
+                        .iter()
+                        .flat_map(|&region| &kernel[region].yields),
+                ),
+            );
+            if data.op == Op::Loop && !outermost_loop.contains(&place) {
+                outermost_loop = place..place + size(kernel, inst);
+            }
+            if data.op == Op::Barrier {
+                barriers.push((place, inst));
+            }
+            let Some(memory) = data.op.memory() else {
+                continue;
+            };
+            let (first, last) = if outermost_loop.contains(&place) {
+                (outermost_loop.start, outermost_loop.end - 1)
+            } else {
+                (place, place)
+            };
+            let usage = memories.entry(memory).or_insert(MemoryUsage {
+                changes: false,
+                is_atomic: false,
+                is_added_to: false,
+                reach: first..=last,
+            });
+            usage.changes |= !matches!(data.op, Op::Read(_));
+            usage.is_atomic |= matches!(data.op, Op::Update(..));
+            usage.is_added_to |= matches!(data.op, Op::Update(AtomicOp::Add, _));
+            usage.reach = *usage.reach.start()..=last;
+        }
+
+        // The fault record needs no ordering: an item waits for the result of its claim, and only the winner writes.
+        let is_ordered = |memory: Memory| {
+            matches!(kernel[memory].space, Space::Buffer(..)) && Some(memory) != gpu.fault_record()
+        };
+        let separates = |place| {
+            memories.iter().any(|(&memory, usage)| {
+                is_ordered(memory) && usage.changes && usage.reach.contains(&place)
+            })
+        };
+        let storage_barriers = barriers
+            .into_iter()
+            .filter_map(|(place, inst)| separates(place).then_some(inst))
+            .collect();
+        Self {
+            memories,
+            values,
+            storage_barriers,
+        }
+    }
+
+    pub(super) fn is_used(&self, value: Value) -> bool {
+        self.values.contains(&value)
+    }
+
+    /// The memory that a barrier must order. Buffers cost far more than shared memory does.
+    pub(super) fn ordered_by(&self, barrier: Inst) -> Barrier {
+        if self.storage_barriers.contains(&barrier) {
+            Barrier::WORK_GROUP | Barrier::STORAGE
+        } else {
+            Barrier::WORK_GROUP
+        }
+    }
+}
+
+/// The number of instructions in one, itself included.
+fn size(kernel: &Kernel, inst: Inst) -> usize {
+    1 + kernel[inst]
+        .regions
+        .iter()
+        .map(|&region| kernel.walk(region).count())
+        .sum::<usize>()
+}
