@@ -47,14 +47,21 @@ pub(crate) struct History(Vec<Status>);
 
 impl History {
     pub(crate) fn push(&mut self, status: &Status) {
-        if !status.has_succeeded() && !self.0.iter().any(|known| known.is(status)) {
-            self.0.push(status.clone());
+        if !status.has_succeeded()
+            && let Err(at) = self
+                .0
+                .binary_search_by_key(&status.number(), Status::number)
+        {
+            self.0.insert(at, status.clone());
         }
     }
 
     /// Adds another history, and forgets what no longer matters: successes, and all that follows a failure.
     pub(crate) fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|status| self.push(status));
+        self.0.extend_from_slice(&other.0);
+        // A stable sort joins two sorted runs in one pass.
+        self.0.sort_by_key(Status::number);
+        self.0.dedup_by_key(|status| status.number());
         self.0.retain(|status| !status.has_succeeded());
         if let Some(first) = self.0.iter().position(Status::has_failed) {
             self.0.truncate(first + 1);

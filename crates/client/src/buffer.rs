@@ -4,6 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
+use crate::raw::bounds;
 use crate::runtime::block_on;
 use crate::{Device, Element, Error, RawBuffer, Result, Shape};
 
@@ -15,8 +16,8 @@ use crate::{Device, Element, Error, RawBuffer, Result, Shape};
 /// After a failed launch, an allocation that it could write reads as the error until all its elements are replaced by
 /// [`write`](Self::write), [`fill`](Self::fill) or [`copy_from`](Self::copy_from).
 pub struct Buffer<T, const D: usize = 1> {
-    raw: RawBuffer,
-    element: PhantomData<T>,
+    pub(crate) raw: RawBuffer,
+    pub(crate) element: PhantomData<T>,
 }
 
 impl<T: Element, const D: usize> Buffer<T, D> {
@@ -47,8 +48,29 @@ impl<T: Element, const D: usize> Buffer<T, D> {
 
     /// [`Buffer::to_vec`] as a future. Work after this call does not change what it gives.
     pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T, D> {
-        let read = Self::check(&self.raw).map(|()| self.raw.read());
+        let read = Self::check(&self.raw).map(|()| self.raw.fetch());
         async move { read?.await }
+    }
+
+    /// A range of the elements in row-major order, once the work before this call is done. No others are transferred.
+    pub fn read(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
+        block_on(self.read_async(range))
+    }
+
+    /// [`Buffer::read`] as a future. Work after this call does not change what it gives.
+    pub fn read_async<R: RangeBounds<usize>>(
+        &self,
+        range: R,
+    ) -> impl Future<Output = Result<Vec<T>>> + Send + use<T, D, R> {
+        let range = bounds(range, self.len());
+        let read = Self::check(&self.raw).map(|()| self.raw.fetch_range(range));
+        async move { read?.await }
+    }
+
+    /// Replaces as many elements as `data` has, from the one at `start` in row-major order on.
+    pub fn write_at(&mut self, start: usize, data: &[T]) -> Result<()> {
+        Self::check(&self.raw)?;
+        self.raw.write_bytes_at(start, &T::encode_slice(data))
     }
 
     /// Replaces the elements with as many others, in row-major order.

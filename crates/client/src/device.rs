@@ -1,7 +1,7 @@
 //! The handle to a runtime.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 use lanework_ir::Scalar;
 
@@ -19,6 +19,8 @@ struct Inner {
     info: DeviceInfo,
     /// The launches that are unfinished, or whose failure nobody has been told of.
     open: Mutex<Vec<Status>>,
+    /// Held through a profile.
+    profile: Mutex<()>,
 }
 
 impl Device {
@@ -28,6 +30,7 @@ impl Device {
             info: runtime.info(),
             runtime: Box::new(runtime),
             open: Mutex::default(),
+            profile: Mutex::default(),
         }))
     }
 
@@ -67,6 +70,7 @@ impl Device {
 
     /// An untyped buffer of zeros.
     pub fn zeros_raw(&self, element: Scalar, shape: &[usize]) -> Result<RawBuffer> {
+        self.info().check_element(element)?;
         let limit = self.info().limits.buffer_bytes;
         let bytes = shape.iter().fold(element.bytes(), |bytes, &length| {
             bytes.saturating_mul(length)
@@ -119,6 +123,15 @@ impl Device {
 
     pub(crate) fn runtime(&self) -> &dyn Runtime {
         &*self.0.runtime
+    }
+
+    /// The right to take a profile, unless one is being taken.
+    pub(crate) fn claim_profile(&self) -> Option<MutexGuard<'_, ()>> {
+        match self.0.profile.try_lock() {
+            Ok(guard) => Some(guard),
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
     }
 
     /// Keeps a launch for `sync` to wait for and report.

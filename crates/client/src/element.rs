@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 use lanework_ir::{Const, Scalar};
 
+use crate::ToDevice;
+
 /// A type that a buffer can hold: `bool`, the integers to 64 bits, `usize`, `isize`, `f32` and `f64`.
-pub trait Element: Copy + Send + Sync + 'static + Encoding {
+pub trait Element: Copy + Send + Sync + 'static + Encoding + ToDevice {
     /// Its type on the device.
     const SCALAR: Scalar;
 

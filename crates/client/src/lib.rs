@@ -6,6 +6,7 @@
 
 mod allocation;
 mod buffer;
+mod containers;
 mod device;
 mod element;
 mod error;
@@ -14,8 +15,14 @@ mod geometry;
 mod group;
 mod info;
 mod launch;
+mod partial;
+mod prefetch;
+mod profile;
 mod raw;
 pub mod runtime;
+mod strided;
+mod support;
+mod to_device;
 mod transfer;
 mod validate;
 
@@ -24,7 +31,12 @@ pub use device::{Device, Zeros};
 pub use element::{Element, Shape};
 pub use error::{Error, Result};
 pub use fault::Fault;
-pub use info::{DeviceInfo, Limits};
+pub use info::{DeviceInfo, DeviceKind, Feature, Limits};
 pub use launch::{Arg, RawLaunch};
+pub use prefetch::Prefetch;
+pub use profile::LaunchTime;
 pub use raw::RawBuffer;
 pub use runtime::Runtime;
+#[doc(hidden)]
+pub use to_device::{Destination, Transfer};
+pub use to_device::{FloatElement, ToDevice, Widest, WithFloats};

@@ -1,7 +1,7 @@
 //! Untyped buffers and their views.
 
 use std::fmt;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 use lanework_ir::Scalar;
@@ -100,16 +100,7 @@ impl RawBuffer {
     /// A view of a range of indices along an axis.
     pub fn slice(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         let length = self.length(axis)?;
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => length,
-        };
+        let Range { start, end } = bounds(range, length);
         if start > end || end > length {
             return Err(self.no_view(format!(
                 "the range {start}..{end} must lie within 0..{length} on axis {axis}"
@@ -231,6 +222,21 @@ impl RawBuffer {
     pub(crate) fn aliases(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.allocation, &other.allocation)
     }
+}
+
+/// The ends of a range that is left open up to `length`. They are not checked.
+pub(crate) fn bounds(range: impl RangeBounds<usize>, length: usize) -> Range<usize> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&start) => start.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&end) => end.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => length,
+    };
+    start..end
 }
 
 impl fmt::Debug for RawBuffer {

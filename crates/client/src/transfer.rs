@@ -19,7 +19,7 @@ impl RawBuffer {
 
     /// [`RawBuffer::to_bytes`] as a future. Work after this call does not change what it gives.
     pub fn to_bytes_async(&self) -> impl Future<Output = Result<Vec<u8>>> + Send + use<> {
-        self.read()
+        self.fetch()
     }
 
     /// Replaces the elements with these bytes.
@@ -33,7 +33,7 @@ impl RawBuffer {
             });
         }
         let mut rest = bytes;
-        self.overwrite(|run| {
+        self.overwrite(bytes, |run| {
             let part;
             (part, rest) = rest.split_at(run.len());
             // SAFETY: `overwrite` gives runs within the allocation, whose lock it holds alone.
@@ -58,7 +58,7 @@ impl RawBuffer {
             &word[word.len() - size..]
         };
         // SAFETY: `overwrite` gives runs of whole elements within the allocation, whose lock it holds alone.
-        self.overwrite(|run| unsafe { self.storage().fill(run, element) })
+        self.overwrite(element, |run| unsafe { self.storage().fill(run, element) })
     }
 
     /// Copies the elements of a buffer of the same device, type and shape, in another allocation. If a failed
@@ -92,33 +92,49 @@ impl RawBuffer {
             (&*self.allocation, Access::Write),
             (&*source.allocation, Access::Read),
         ]);
-        let dense_axes = self.geometry.dense_axes.min(source.geometry.dense_axes);
-        for (run, from) in self.byte_runs(dense_axes).zip(source.byte_runs(dense_axes)) {
-            // SAFETY: each run lies within its allocation. They are two of one runtime, and both are locked.
-            unsafe { self.storage().copy(run.start, &**source.storage(), from) }?;
-        }
+        let launches = match self.try_kernel(source) {
+            Some(launches) => launches,
+            // SAFETY: the buffers were checked above, and both are locked.
+            None => unsafe { self.copy_runs(source) }?,
+        };
         if self.is_whole() {
             locks.clear_written();
         }
-        locks.set_written(&locks.history());
+        let mut history = locks.history();
+        history.merge(&launches);
+        locks.set_written(&history);
+        drop(locks);
+        history.throttle(self.device());
         Ok(())
     }
 
+    /// Waits for the launches that the elements come from, and reports the first failure.
+    pub(crate) fn wait(&self) -> Result<()> {
+        let history = self.allocation.lock_read().clone();
+        self.device().runtime().flush();
+        block_on(history.wait())
+    }
+
     /// Starts to read the elements' bytes as values of `T`, which is their type or `u8`.
-    pub(crate) fn read<T: Element>(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
+    pub(crate) fn fetch<T: Element>(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
         let slot = Arc::new(Mutex::new(None));
         let (history, status) = {
-            let history = self.allocation.lock_read();
-            let status = match (history.failure(), self.sink(slot.clone())) {
-                (Some(_), _) => Status::done(),
-                (None, Err(error)) => Status::failed(error),
-                // SAFETY: the span lies within the allocation, whose lock keeps writers away.
-                (None, Ok(sink)) => unsafe {
-                    self.storage()
-                        .read(self.in_bytes(self.geometry.span()), sink)
-                },
+            let lock = self.allocation.lock_read();
+            let mut history = lock.clone();
+            let status = if history.failure().is_some() {
+                Status::done()
+            } else {
+                // SAFETY: the lock keeps writers away.
+                let gathered = unsafe { self.gather(&mut history) };
+                let source = gathered.as_ref().unwrap_or(self);
+                let span = source.in_bytes(source.geometry.span());
+                match source.sink(slot.clone()) {
+                    // SAFETY: the span lies within the allocation, which is locked or known to nobody else.
+                    Ok(sink) => unsafe { source.storage().read(span, sink) },
+                    Err(error) => Status::failed(error),
+                }
             };
-            (history.clone(), status)
+            (history, status)
         };
         self.device().runtime().flush();
         // The future keeps the allocation, and so the runtime that works for it.
@@ -130,6 +146,47 @@ impl RawBuffer {
             let values = slot.lock().unwrap_or_else(PoisonError::into_inner).take();
             values.ok_or_else(|| Error::device_lost("its runtime finished a read without the data"))
         }
+    }
+
+    /// A copy on the device without the gaps, if a read would otherwise transfer any and one can be made cheaply.
+    ///
+    /// # Safety
+    ///
+    /// The allocation is locked.
+    unsafe fn gather(&self, history: &mut History) -> Option<Self> {
+        if self.geometry.span().len() <= self.len() || self.is_in_host_memory() {
+            return None;
+        }
+        let copy = self.device().zeros_raw(self.element, self.shape()).ok()?;
+        let launches = if self.wants_kernel(self.geometry.dense_axes) {
+            copy.copy_by_kernel(self)
+        } else {
+            // SAFETY: the copy is new and fits this buffer, which the caller has locked.
+            unsafe { copy.copy_runs(self) }
+        };
+        history.merge(&launches.ok()?);
+        Some(copy)
+    }
+
+    /// Copies with a kernel, if that is better than a call for each run and the runtime takes it.
+    fn try_kernel(&self, source: &Self) -> Option<History> {
+        let dense_axes = self.geometry.dense_axes.min(source.geometry.dense_axes);
+        self.wants_kernel(dense_axes)
+            .then(|| self.copy_by_kernel(source).ok())?
+    }
+
+    /// Copies with a call for each run, and so with no launches.
+    ///
+    /// # Safety
+    ///
+    /// The source has this buffer's device, type and shape and another allocation. Both are locked, this one to write.
+    unsafe fn copy_runs(&self, source: &Self) -> Result<History> {
+        let dense_axes = self.geometry.dense_axes.min(source.geometry.dense_axes);
+        for (run, from) in self.byte_runs(dense_axes).zip(source.byte_runs(dense_axes)) {
+            // SAFETY: each run lies within its allocation, and the caller vouches for the rest.
+            unsafe { self.storage().copy(run.start, &**source.storage(), from) }?;
+        }
+        Ok(History::default())
     }
 
     /// What picks the elements out of the bytes of their span, and leaves them in `slot`.
@@ -155,16 +212,39 @@ impl RawBuffer {
         }))
     }
 
-    /// Calls `write` with the bytes of each run of elements in order, under the allocation's lock.
-    fn overwrite(&self, write: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
+    /// Replaces the elements with `bytes`, which hold all of them or one for all. Unless a kernel does that, it calls
+    /// `write` with the bytes of each run of elements in order, under the allocation's lock.
+    fn overwrite(&self, bytes: &[u8], write: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
         self.check_distinct(|| "the buffer".into())?;
+        let dense_axes = self.geometry.dense_axes;
+        let staged = self.wants_kernel(dense_axes).then(|| self.stage(bytes));
         let mut history = self.allocation.lock_write();
-        self.byte_runs(self.geometry.dense_axes)
-            .try_for_each(write)?;
+        let launches = match &staged {
+            Some(Ok(staged)) => self.try_kernel(staged),
+            _ => None,
+        };
+        if launches.is_none() {
+            self.byte_runs(dense_axes).try_for_each(write)?;
+        }
         if self.is_whole() {
             *history = History::default();
         }
+        if let Some(launches) = launches {
+            history.merge(&launches);
+            history.throttle(self.device());
+        }
         Ok(())
+    }
+
+    /// A new buffer of this shape with `bytes`, which hold all of its elements or one for all.
+    fn stage(&self, bytes: &[u8]) -> Result<Self> {
+        let count = bytes.len() / self.element.bytes();
+        let mut staged = self.device().zeros_raw(self.element, &[count])?;
+        staged.write_bytes(bytes)?;
+        match count {
+            1 => staged.view(self.shape(), &vec![0; self.shape().len()], 0),
+            _ => staged.reshape(self.shape()),
+        }
     }
 
     /// Whether a view that does not overlap itself shows all of its allocation.

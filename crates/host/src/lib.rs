@@ -8,8 +8,6 @@
 
 mod abi;
 mod backend;
-mod cache;
-mod dump;
 mod pool;
 mod program;
 mod runtime;
@@ -18,5 +16,5 @@ mod threads;
 
 pub use abi::{Abi, Entry};
 pub use backend::{Backend, Code};
-pub use dump::Dump;
+pub use lanework_client::runtime::compile::Dump;
 pub use runtime::Host;

@@ -1,15 +1,14 @@
 //! The runtime around a code generator.
 
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, panic, thread};
 
+use lanework_client::runtime::compile::{Cache, Key, on_large_stack};
 use lanework_client::runtime::{Dispatch, HostMemory, Status, Storage};
 use lanework_client::{DeviceInfo, Error, Result, Runtime};
-use lanework_ir::{Layout, MAX_RANK, Memory, ParamData, Space, Verified};
+use lanework_ir::Verified;
 use lanework_opt::Specialisation;
-use smallvec::SmallVec;
 
-use crate::cache::Cache;
 use crate::pool::Pool;
 use crate::program::Program;
 use crate::{Backend, threads};
@@ -17,22 +16,12 @@ use crate::{Backend, threads};
 /// The most compiled kernels that a runtime keeps.
 const MAX_PROGRAMS: usize = 1024;
 
-const COMPILER_STACK_BYTES: usize = 64 << 20;
-
 /// A [`Runtime`] on this CPU. It lowers each kernel, has a [`Backend`] compile it, and runs it on the worker pool and
 /// on the caller's thread before the launch returns.
 pub struct Host<B: Backend> {
     backend: B,
     pool: &'static Pool,
     programs: Cache<Key, Result<Program>>,
-}
-
-/// A kernel and its [`Specialisation`], in a form that is made without allocating.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
-    kernel: u64,
-    group: SmallVec<[u32; MAX_RANK]>,
-    unit_strides: SmallVec<[Memory; 8]>,
 }
 
 impl<B: Backend> Host<B> {
@@ -91,45 +80,9 @@ impl<B: Backend> fmt::Debug for Host<B> {
     }
 }
 
-impl Key {
-    fn of(dispatch: &Dispatch<'_>) -> Self {
-        let kernel = dispatch.kernel();
-        let unit_strides = kernel
-            .params()
-            .zip(dispatch.args())
-            .filter_map(|((_, param), arg)| {
-                let (&ParamData::Buffer(memory), Some(buffer)) = (param, arg.buffer()) else {
-                    return None;
-                };
-                let is_strided = matches!(kernel[memory].space, Space::Buffer(Layout::Strided, _));
-                (is_strided && buffer.strides().last() == Some(&1)).then_some(memory)
-            });
-        Self {
-            kernel: kernel.id(),
-            group: dispatch.group().into(),
-            unit_strides: unit_strides.collect(),
-        }
-    }
-}
-
 fn compile(backend: &dyn Backend, kernel: &Verified, key: &Key) -> Result<Program> {
     let specialisation = Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
     let lowered = lanework_opt::lower(kernel, &specialisation, &backend.target())
         .map_err(|refusal| Error::refused(kernel.name(), refusal))?;
     Program::compile(backend, kernel, lowered)
-}
-
-/// Compilers recurse as deep as a kernel nests, and the caller's stack may be small.
-fn on_large_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> T {
-    thread::scope(|scope| {
-        let builder = thread::Builder::new()
-            .name("lanework-compile".into())
-            .stack_size(COMPILER_STACK_BYTES);
-        match builder.spawn_scoped(scope, work) {
-            Ok(thread) => thread
-                .join()
-                .unwrap_or_else(|payload| panic::resume_unwind(payload)),
-            Err(_) => work(),
-        }
-    })
 }

@@ -40,7 +40,8 @@ mod view;
 
 pub use atomic::Atomic;
 pub use item::Item;
-pub use lanework_macros::{device, kernel};
+pub use lanework_client::ToDevice;
+pub use lanework_macros::{ToDevice, device, kernel};
 pub use launch::Launch;
 pub use number::Float;
 pub use view::View;
@@ -49,7 +50,7 @@ pub use view::View;
 pub mod prelude {
     pub use lanework_client::Zeros;
 
-    pub use crate::{Atomic, Float, Item, View, device, kernel, shared};
+    pub use crate::{Atomic, Float, Item, ToDevice, View, device, kernel, shared};
 }
 
 /// Memory that the items of a group share: `shared!(T)` is a `&mut T` that starts as zeros.
@@ -76,16 +77,18 @@ macro_rules! shared {
     };
 }
 
-/// The attributes for the facade to export, which expand to paths through `lanework`.
+/// The macros for the facade to export, which expand to paths through `lanework`.
 #[doc(hidden)]
 pub mod __facade {
-    pub use lanework_macros::{facade_device as device, facade_kernel as kernel};
+    pub use lanework_macros::{
+        FacadeToDevice as ToDevice, facade_device as device, facade_kernel as kernel,
+    };
 }
 
 /// What the macros' expansions name.
 #[doc(hidden)]
 pub mod __private {
-    pub use lanework_client::Buffer;
+    pub use lanework_client::{Buffer, Destination, Result, Transfer, WithFloats};
 
     pub use crate::cache::Cache;
     pub use crate::launch::{Arguments, Launch, launch};

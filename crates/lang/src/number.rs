@@ -5,7 +5,7 @@ use std::ops::{
     Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
 };
 
-use lanework_client::Element;
+use lanework_client::{Element, FloatElement, WithFloats};
 use lanework_ir::{BinaryOp, Const, Op, eval};
 
 /// Declares [`Float`], and implements it with the floats' own constants and methods.
@@ -20,6 +20,7 @@ macro_rules! float {
             Number + Default + Debug + Display + PartialOrd + Neg<Output = Self>
             + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Rem<Output = Self>
             + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
+            + FloatElement + WithFloats<f32, Converted = f32> + WithFloats<f64, Converted = f64>
         {
             $($(#[$constant_doc])* const $constant: Self;)*
             $($(#[$method_doc])* fn $method(self, $($operand: Self),*) -> $result;)*

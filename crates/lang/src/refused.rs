@@ -60,3 +60,15 @@ macro_rules! example {
     "trait Mine { fn sqrt(self) -> Self; } #[device] fn root<T: Mine>(x: T) -> T { x.sqrt() }"
 )]
 struct Examples;
+
+/// A field of another type is cloned only if it says so.
+///
+/// ```
+/// #[derive(lanework_lang::ToDevice)]
+/// struct Run(#[to_device(clone)] std::time::Duration);
+/// ```
+/// ```compile_fail,E0277
+/// #[derive(lanework_lang::ToDevice)]
+/// struct Run(std::time::Duration);
+/// ```
+struct Derives;

@@ -1,4 +1,4 @@
-//! The `#[kernel]` and `#[device]` attributes. Use them through `lanework` or `lanework-lang`.
+//! The `#[kernel]` and `#[device]` attributes, and `#[derive(ToDevice)]`. Use them through `lanework` or `lanework-lang`.
 //!
 //! A macro sees no types, so each function is emitted three times:
 //!
@@ -15,6 +15,7 @@ mod probe;
 mod signature;
 #[cfg(test)]
 mod tests;
+mod to_device;
 
 use proc_macro::TokenStream;
 use quote::quote;
@@ -44,7 +45,17 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     .into()
 }
 
-// A procedural macro has no `$crate`, so the facade exports a pair of its own, under the names above.
+/// Implements `ToDevice` for a struct or an enum, by moving each field.
+///
+/// A field is a buffer, a number, a string, another such type, or a tuple, array, `Vec`, `Box`, `Option` or map of them.
+/// `#[to_device(clone)]` on a field of any other type clones it. `to_as` converts the type's parameters and its untyped
+/// buffers.
+#[proc_macro_derive(ToDevice, attributes(to_device))]
+pub fn to_device(item: TokenStream) -> TokenStream {
+    to_device::expand(&quote!(::lanework_lang::__private), item.into()).into()
+}
+
+// A procedural macro has no `$crate`, so the facade exports a set of its own, under the names above.
 
 /// Makes a function a kernel: calling it with buffers gives a `Launch`.
 ///
@@ -59,4 +70,14 @@ pub fn facade_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn facade_device(options: TokenStream, item: TokenStream) -> TokenStream {
     device::expand(&quote!(::lanework::__private), options.into(), item.into()).into()
+}
+
+/// Implements `ToDevice` for a struct or an enum, by moving each field.
+///
+/// A field is a buffer, a number, a string, another such type, or a tuple, array, `Vec`, `Box`, `Option` or map of them.
+/// `#[to_device(clone)]` on a field of any other type clones it. `to_as` converts the type's parameters and its untyped
+/// buffers.
+#[proc_macro_derive(FacadeToDevice, attributes(to_device))]
+pub fn facade_to_device(item: TokenStream) -> TokenStream {
+    to_device::expand(&quote!(::lanework::__private), item.into()).into()
 }

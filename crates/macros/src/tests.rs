@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::{device, kernel};
+use crate::{device, kernel, to_device};
 
 #[track_caller]
 fn assert_error(expansion: TokenStream, message: &str) {
@@ -104,5 +104,20 @@ fn kernel_signatures() {
             kernel::expand(&quote!(root), options, item.parse().unwrap()),
             message,
         );
+    }
+}
+
+#[test]
+fn derives() {
+    let cases = [
+        ("union U { a: u8 }", "a union cannot"),
+        ("struct S(#[to_device(skip)] u8);", "the only form"),
+        ("struct S { #[to_device] a: u8 }", "the only form"),
+        ("#[to_device(clone)] struct S;", "goes on a field"),
+        ("enum E { #[to_device(clone)] A(u8) }", "goes on a field"),
+    ];
+    for (item, message) in cases {
+        let expansion = to_device::expand(&quote!(root), item.parse().unwrap());
+        assert_error(expansion, message);
     }
 }

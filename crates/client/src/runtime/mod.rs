@@ -35,6 +35,8 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+#[doc(hidden)]
+pub mod compile;
 mod host_memory;
 mod machine;
 mod status;
@@ -51,6 +53,7 @@ pub(crate) use machine::memory_limit;
 pub(crate) use status::block_on;
 pub use status::{Completer, Status};
 
+pub use crate::LaunchTime;
 use crate::{Arg, DeviceInfo, Result};
 
 /// Something that runs kernels.
@@ -85,6 +88,17 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     /// A status that finishes once all work so far has. It fails only if the device does.
     fn fence(&self) -> Status {
         Status::done()
+    }
+
+    /// Starts to time each launch, and says whether the device can.
+    fn start_profile(&self) -> bool {
+        false
+    }
+
+    /// Stops timing, and gives the times in the order of the launches. It is called once for each profile that has
+    /// started, after a fence has finished.
+    fn finish_profile(&self) -> Vec<LaunchTime> {
+        Vec::new()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
@@ -20,6 +20,8 @@ pub struct Completer(Arc<Slot>);
 
 #[derive(Debug, Default)]
 struct Slot {
+    /// Unique, and greater for later work.
+    number: u64,
     result: OnceLock<Result<()>>,
     wakers: Mutex<Vec<Waker>>,
     /// Whether a read or a `sync` has given the user the result.
@@ -41,7 +43,11 @@ impl Status {
 
     /// The work is queued, and ends when the completer says so.
     pub fn queued() -> (Self, Completer) {
-        let slot = Arc::<Slot>::default();
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let slot = Arc::new(Slot {
+            number: NEXT.fetch_add(1, Ordering::Relaxed),
+            ..Slot::default()
+        });
         (Self(Some(slot.clone())), Completer(slot))
     }
 
@@ -59,6 +65,11 @@ impl Status {
 
     pub(crate) fn is(&self, other: &Self) -> bool {
         self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
+    /// Its place in the order in which statuses were made.
+    pub(crate) fn number(&self) -> u64 {
+        self.0.as_ref().map_or(0, |slot| slot.number)
     }
 
     pub(crate) fn is_only_handle(&self) -> bool {

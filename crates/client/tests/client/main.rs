@@ -4,6 +4,7 @@ mod buffers;
 mod failures;
 mod mock;
 mod ordering;
+mod parts;
 mod support;
 mod validation;
 

@@ -10,7 +10,7 @@ const SIDE: u32 = 1 << 16;
 
 /// The reference is the library's `f64` function, which `lanework-opt` tests and is 2²⁹ times as precise.
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "takes minutes: cargo xtask accuracy"]
 fn every_f32_is_within_two_ulp() -> lanework_client::Result<()> {
     let device = Device::new(crate::runtime()?);
     for op in [UnaryOp::Exp, UnaryOp::Ln, UnaryOp::Erf] {

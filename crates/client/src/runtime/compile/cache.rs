@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// A map of bounded size that forgets the entry used longest ago.
-pub(crate) struct Cache<K, V> {
+pub struct Cache<K, V> {
     capacity: usize,
     state: Mutex<State<K, V>>,
 }
@@ -17,7 +17,8 @@ struct State<K, V> {
 }
 
 impl<K: Clone + Eq + Hash, V> Cache<K, V> {
-    pub(crate) fn new(capacity: usize) -> Self {
+    /// An empty one, for this many entries.
+    pub fn new(capacity: usize) -> Self {
         Self {
             capacity,
             state: Mutex::new(State {
@@ -29,7 +30,7 @@ impl<K: Clone + Eq + Hash, V> Cache<K, V> {
 
     /// The cell of a key. Threads that race to fill it wait for one of them, and hold up no other key. It outlives
     /// its eviction for as long as it is held.
-    pub(crate) fn cell(&self, key: &K) -> Arc<OnceLock<V>> {
+    pub fn cell(&self, key: &K) -> Arc<OnceLock<V>> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         state.time += 1;
         let State { entries, time } = &mut *state;

@@ -1,0 +1,63 @@
+//! What Lanework's own runtimes share for compiling kernels. It may change in any release.
+
+mod cache;
+mod dump;
+
+use std::{panic, thread};
+
+use lanework_ir::{Layout, MAX_RANK, Memory, ParamData, Space};
+use smallvec::SmallVec;
+
+pub use cache::Cache;
+pub use dump::Dump;
+
+use super::Dispatch;
+
+const COMPILER_STACK_BYTES: usize = 64 << 20;
+
+/// A kernel and what it is specialised on, in a form that is made without allocating.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    kernel: u64,
+    /// The group shape.
+    pub group: SmallVec<[u32; MAX_RANK]>,
+    /// The strided buffers whose last axis has a stride of 1.
+    pub unit_strides: SmallVec<[Memory; 8]>,
+}
+
+impl Key {
+    /// The key of a launch.
+    pub fn of(dispatch: &Dispatch<'_>) -> Self {
+        let kernel = dispatch.kernel();
+        let unit_strides = kernel
+            .params()
+            .zip(dispatch.args())
+            .filter_map(|((_, param), arg)| {
+                let (&ParamData::Buffer(memory), Some(buffer)) = (param, arg.buffer()) else {
+                    return None;
+                };
+                let is_strided = matches!(kernel[memory].space, Space::Buffer(Layout::Strided, _));
+                (is_strided && buffer.strides().last() == Some(&1)).then_some(memory)
+            });
+        Self {
+            kernel: kernel.id(),
+            group: dispatch.group().into(),
+            unit_strides: unit_strides.collect(),
+        }
+    }
+}
+
+/// Runs work on another thread: compilers recurse as deep as a kernel nests, and the caller's stack may be small.
+pub fn on_large_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> T {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new()
+            .name("lanework-compile".into())
+            .stack_size(COMPILER_STACK_BYTES);
+        match builder.spawn_scoped(scope, work) {
+            Ok(thread) => thread
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            Err(_) => work(),
+        }
+    })
+}
