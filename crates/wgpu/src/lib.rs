@@ -1,4 +1,45 @@
-//! Lanework's GPU runtime, through wgpu.
+//! Lanework's kernels on GPUs, through wgpu: Vulkan, Metal and DirectX 12.
+//!
+//! ```no_run
+//! use lanework_client::Device;
+//!
+//! let device = Device::new(lanework_wgpu::runtime()?);
+//! assert_eq!(device.upload(&[1, 2, 3])?.to_vec()?, [1, 2, 3]);
+//! # Ok::<(), lanework_client::Error>(())
+//! ```
+//!
+//! Launches and transfers are recorded in a batch, which goes to the device as one submission. A thread of the
+//! runtime's waits for each submission, and then reports its faults and hands over its reads.
 
+mod adapter;
+mod batch;
+mod call;
+mod command;
+mod context;
+mod flight;
+mod gpu;
+mod moves;
+mod plan;
+mod pool;
+mod probe;
+mod program;
+mod runtime;
 #[doc(hidden)]
 pub mod shader;
+mod storage;
+mod stream;
+
+pub use adapter::{Adapter, adapters};
+#[doc(hidden)]
+pub use gpu::Restrictions;
+#[doc(hidden)]
+pub use runtime::Inspector;
+pub use runtime::Wgpu;
+
+/// The runtime's name.
+const NAME: &str = "wgpu";
+
+/// Opens the first of the [`adapters`], even if it is a software one.
+pub fn runtime() -> lanework_client::Result<Wgpu> {
+    adapters()?[0].open()
+}

@@ -3,9 +3,7 @@
 //! Signed overflow is undefined in Metal and HLSL. naga makes `i32` wrap in both; `i64` is computed as `u64` here.
 
 use lanework_ir::{BinaryOp, CompareOp, Const, Scalar, UnaryOp};
-use naga::{
-    BinaryOperator, Expression, Literal, MathFunction, TypeInner, UnaryOperator, VectorSize,
-};
+use naga::{BinaryOperator, Expression, Literal, MathFunction, UnaryOperator};
 
 use super::body::{Body, Expr};
 
@@ -172,18 +170,8 @@ impl Body {
         if let Some(bits) = self.known(x).filter(|_| to.is_int()) {
             return self.constant(Const::from_bits(to, bits));
         }
-        // HLSL gets at the bits of an `f64` only as two words.
-        let expr = if from == Scalar::F64 || to == Scalar::F64 {
-            let ty = self.ty(TypeInner::Vector {
-                size: VectorSize::Bi,
-                scalar: naga::Scalar::U32,
-            });
-            self.emit(Expression::Bitcast { expr: x, ty })
-        } else {
-            x
-        };
         let ty = self.scalar_ty(to);
-        self.emit(Expression::Bitcast { expr, ty })
+        self.emit(Expression::Bitcast { expr: x, ty })
     }
 
     pub(super) fn infix(&mut self, op: BinaryOperator, left: Expr, right: Expr) -> Expr {

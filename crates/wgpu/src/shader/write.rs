@@ -68,7 +68,11 @@ impl Shader {
 
     /// The module as HLSL, for shader model 6.6.
     pub fn hlsl(&self) -> Result<String, String> {
-        let info = self.validate("HLSL", hlsl::supported_capabilities())?;
+        // wgpu offers no `f64` on DX12, and naga cannot write a cast of its bits.
+        let info = self.validate(
+            "HLSL",
+            hlsl::supported_capabilities() - Capabilities::FLOAT64,
+        )?;
         let options = hlsl::Options {
             shader_model: hlsl::ShaderModel::V6_6,
             immediates_target: Some(hlsl::BindTarget::default()),
