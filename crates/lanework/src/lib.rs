@@ -24,24 +24,32 @@
 //! wrong is an [`Error`], an index out of bounds included. Frameworks can build [`ir`] themselves, and run it on
 //! [`RawBuffer`]s with a [`RawLaunch`].
 //!
-//! The feature `mlir` adds the fastest CPU runtime, and needs LLVM 22. Without it Lanework needs only Rust.
+//! [`devices()`] lists what can run here, and why the rest cannot. The default feature `wgpu` adds GPUs, through Vulkan,
+//! Metal or DX12. The feature `mlir` adds the fastest CPU runtime, and needs LLVM 22. Without it Lanework builds with
+//! Rust alone.
 
 mod select;
 
 pub use lanework_client::{
-    Arg, Buffer, Device, DeviceInfo, Element, Error, Fault, Limits, RawBuffer, RawLaunch, Result,
-    Runtime, Shape, Zeros, runtime,
+    Arg, Buffer, Device, DeviceInfo, DeviceKind, Element, Error, Fault, Feature, FloatElement,
+    LaunchTime, Limits, Prefetch, RawBuffer, RawLaunch, Result, Runtime, Shape, ToDevice, Widest,
+    WithFloats, Zeros, runtime,
 };
 pub use lanework_ir as ir;
-pub use lanework_lang::__facade::{device, kernel};
+pub use lanework_lang::__facade::{ToDevice, device, kernel};
 #[doc(hidden)]
 pub use lanework_lang::__private;
 pub use lanework_lang::{Atomic, Float, Item, Launch, View, shared};
-pub use select::{device, device_named};
+#[doc(hidden)]
+pub use select::__select;
+pub use select::{
+    DeviceChoice, DeviceEntry, DeviceReport, DeviceState, device, device_choice, device_named,
+    devices,
+};
 
 /// What kernels and their callers need: `use lanework::prelude::*`.
 pub mod prelude {
-    pub use lanework_client::{Buffer, Device, Zeros};
-    pub use lanework_lang::__facade::{device, kernel};
+    pub use lanework_client::{Buffer, Device, ToDevice, Zeros};
+    pub use lanework_lang::__facade::{ToDevice, device, kernel};
     pub use lanework_lang::{Atomic, Float, Item, View, shared};
 }
