@@ -7,6 +7,7 @@ pub(crate) use lanework_lang::{Atomic, Float, Item, View, device, kernel, shared
 
 pub(crate) use crate::Test;
 pub(crate) use crate::ballast::ballast;
+pub(crate) use crate::needs::Need;
 pub(crate) use crate::random::{Random, words};
 use crate::raw::agree;
 

@@ -117,12 +117,21 @@ pub(crate) fn edges(at: Item<2>, levels: &mut View<u8, 2>, soft: &View<u16, 2>) 
         - smooth(soft[[up, left]], soft[[row, left]], soft[[down, left]]);
     let gy = smooth(soft[[down, left]], soft[[down, col]], soft[[down, right]])
         - smooth(soft[[up, left]], soft[[up, col]], soft[[up, right]]);
-    levels[at] = (0.5 * (gx * gx + gy * gy).sqrt()).sqrt() as u8;
+    // Floats differ between devices in their last bits, so they only find the two levels that it may be.
+    let (x, y) = (gx as f32, gy as f32);
+    let above = ((0.5 * (x * x + y * y).sqrt()).sqrt() + 0.5) as u32;
+    let (x, y, least) = (gx as i64, gy as i64, (2 * above * above) as i64);
+    let level = if x * x + y * y < least * least {
+        above - 1
+    } else {
+        above
+    };
+    levels[at] = level.min(255) as u8;
 }
 
 #[device]
-fn smooth(before: u16, middle: u16, after: u16) -> f32 {
-    before as f32 + 2.0 * middle as f32 + after as f32
+fn smooth(before: u16, middle: u16, after: u16) -> i32 {
+    before as i32 + 2 * middle as i32 + after as i32
 }
 
 /// Each group counts its share of the rows in shared memory, then adds that to the whole.

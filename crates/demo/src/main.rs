@@ -17,7 +17,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Blurs a photograph, finds its edges and equalises them, all in Lanework kernels.
 ///
-/// LANEWORK_DEVICE chooses the device.
+/// It runs on a GPU if there is one, and else on the CPU, unless LANEWORK_DEVICE or a lanework.toml names a device.
 #[derive(Parser)]
 #[command(name = "demo")]
 struct Options {

@@ -23,9 +23,9 @@ pub fn process(photo: &Photo) -> RgbImage {
     let blurred = plane(&|x, y| (filter(&grey, x, y, &binomial, &binomial) + 2048) >> 12);
     let edges = plane(&|x, y| {
         let (slope, bump) = ([-1, 0, 1], [1, 2, 1]);
-        let gx = filter(&blurred, x, y, &slope, &bump) as f32;
-        let gy = filter(&blurred, x, y, &bump, &slope) as f32;
-        (((gx * gx + gy * gy).sqrt() / 2.0).sqrt() as i64).min(255)
+        let gx = filter(&blurred, x, y, &slope, &bump);
+        let gy = filter(&blurred, x, y, &bump, &slope);
+        ((gx * gx + gy * gy) / 4).isqrt().isqrt().min(255)
     });
 
     let mut sorted = edges.to_vec();

@@ -2,32 +2,38 @@
 
 use std::iter::zip;
 
+use bytemuck::Pod;
 use lanework::{Buffer, Device, Element, Result};
+
+use crate::wgsl::{Dispatch, Wgsl, WgslError};
 
 /// A workload's inputs at one size, and the result that they should give.
 pub struct Case {
     expected: Vec<f64>,
     tolerance: f64,
     load: Box<Load>,
+    peer: Dispatch,
 }
 
 type Load = dyn Fn(&Device) -> Result<Box<dyn Job>>;
 
 impl Case {
     /// The kernel's first argument starts as `output`. `load` uploads the others, and gives the function
-    /// that launches the kernel.
+    /// that launches the kernel. `peer` is the same launch in WGSL, less that first argument.
     pub(crate) fn new<T, F>(
         output: Vec<T>,
         expected: Vec<f64>,
+        peer: Dispatch,
         load: impl Fn(&Device) -> Result<F> + 'static,
     ) -> Self
     where
-        T: Element + Into<f64>,
+        T: Element + Pod + Into<f64>,
         F: Fn(&mut Buffer<T>) -> Result<()> + 'static,
     {
         Self {
             expected,
             tolerance: 1e-5,
+            peer: peer.output(&output),
             load: Box::new(move |device| {
                 Ok(Box::new(Loaded {
                     device: device.clone(),
@@ -45,6 +51,11 @@ impl Case {
     /// Copies the arguments to a device.
     pub fn load(&self, device: &Device) -> Result<Box<dyn Job>> {
         (self.load)(device)
+    }
+
+    /// Copies the arguments to an adapter, and compiles the hand-written WGSL of the kernel.
+    pub fn load_wgsl(&self, wgsl: &Wgsl) -> std::result::Result<Box<dyn Job>, WgslError> {
+        wgsl.load(&self.peer)
     }
 
     /// Compares the output of a job's *first* run with the reference. Some kernels add to their output, so
@@ -73,11 +84,14 @@ impl Case {
 /// A [`Case`] whose arguments are on a device.
 pub trait Job {
     /// Launches the kernel and waits for it.
-    fn run(&mut self) -> Result<()>;
+    fn run(&mut self) -> JobResult<()>;
 
     /// The kernel's output. Every element type widens to `f64` exactly.
-    fn output(&self) -> Result<Vec<f64>>;
+    fn output(&self) -> JobResult<Vec<f64>>;
 }
+
+/// What a [`Job`] gives: its errors are Lanework's or wgpu's.
+pub type JobResult<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// How an output differs from the reference.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -107,12 +121,12 @@ struct Loaded<T: Element, F> {
 }
 
 impl<T: Element + Into<f64>, F: Fn(&mut Buffer<T>) -> Result<()>> Job for Loaded<T, F> {
-    fn run(&mut self) -> Result<()> {
+    fn run(&mut self) -> JobResult<()> {
         (self.launch)(&mut self.output)?;
-        self.device.sync()
+        Ok(self.device.sync()?)
     }
 
-    fn output(&self) -> Result<Vec<f64>> {
+    fn output(&self) -> JobResult<Vec<f64>> {
         Ok(self.output.to_vec()?.into_iter().map(T::into).collect())
     }
 }

@@ -1,12 +1,14 @@
 //! Lanework's benchmark kernels, with their inputs and reference results.
 //!
 //! The `bench-kernels` program times them. `peers/run-peers` times the same kernels, written in OpenCL C, on
-//! Intel's CPU runtime and on PoCL.
+//! Intel's CPU runtime and on PoCL. [`Wgsl`] runs them, written in WGSL, through plain wgpu.
 
 mod case;
 pub mod kernels;
 mod reference;
+mod wgsl;
 mod workload;
 
-pub use case::{Case, Job, Wrong};
+pub use case::{Case, Job, JobResult, Wrong};
+pub use wgsl::{Wgsl, WgslError};
 pub use workload::{Size, Workload};

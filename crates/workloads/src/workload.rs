@@ -5,7 +5,15 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
+use crate::wgsl::{Dispatch, in_rows};
 use crate::{Case, kernels, reference};
+
+/// The text of some files of `peers/wgsl`.
+macro_rules! wgsl {
+    ($($name:literal),+) => {
+        concat!($(include_str!(concat!("../peers/wgsl/", $name, ".wgsl"))),+)
+    };
+}
 
 /// A benchmark kernel, with a way to make its data.
 #[derive(Clone, Copy, Debug)]
@@ -77,16 +85,24 @@ impl Size {
 
 fn mul2(size: Size, _: &mut Rng) -> Case {
     let side = size.pick(128, 1024);
-    Case::new(vec![1.0; side * side], vec![2.0; side * side], move |_| {
-        Ok(move |a: &mut _| kernels::mul2(a, side).launch([side, side]))
-    })
+    let peer = Dispatch::new(wgsl!("mul2"), [side / 64, side]).sizes(&[side]);
+    Case::new(
+        vec![1.0; side * side],
+        vec![2.0; side * side],
+        peer,
+        move |_| Ok(move |a: &mut _| kernels::mul2(a, side).launch([side, side])),
+    )
 }
 
 fn saxpy(size: Size, rng: &mut Rng) -> Case {
     let n = size.pick(2501, 1 << 24);
     let (x, y) = (uniform(rng, -4.0..4.0, n), uniform(rng, -4.0..4.0, n));
     let expected = reference::saxpy(&y, &x, 0.5);
-    Case::new(y, expected, move |device| {
+    let peer = Dispatch::new(wgsl!("saxpy"), in_rows(n.div_ceil(256)))
+        .buffer(&x)
+        .float(0.5)
+        .sizes(&[n]);
+    Case::new(y, expected, peer, move |device| {
         let x = device.upload(&x)?;
         Ok(move |y: &mut _| kernels::saxpy(y, &x, 0.5, n).launch_groups(n.div_ceil(256)))
     })
@@ -95,7 +111,10 @@ fn saxpy(size: Size, rng: &mut Rng) -> Case {
 fn gelu(size: Size, rng: &mut Rng) -> Case {
     let n = size.pick(1003, 1 << 22);
     let x = uniform(rng, -4.0..4.0, n);
-    Case::new(poison(n), reference::gelu(&x), move |device| {
+    let peer = Dispatch::new(wgsl!("erf", "gelu"), [n.div_ceil(256), 1])
+        .buffer(&x)
+        .sizes(&[n]);
+    Case::new(poison(n), reference::gelu(&x), peer, move |device| {
         let x = device.upload(&x)?;
         Ok(move |y: &mut _| kernels::gelu(y, &x, n).launch_groups(n.div_ceil(256)))
     })
@@ -106,7 +125,14 @@ fn black_scholes(size: Size, rng: &mut Rng) -> Case {
     let [spot, strike, years] =
         [5.0..30.0, 1.0..100.0, 0.25..10.0].map(|range| uniform(rng, range, n));
     let expected = reference::call_prices(&spot, &strike, &years, 0.02, 0.3);
-    Case::new(poison(n), expected, move |device| {
+    let peer = Dispatch::new(wgsl!("erf", "black_scholes"), [n.div_ceil(256), 1])
+        .buffer(&spot)
+        .buffer(&strike)
+        .buffer(&years)
+        .float(0.02)
+        .float(0.3)
+        .sizes(&[n]);
+    Case::new(poison(n), expected, peer, move |device| {
         let spot = device.upload(&spot)?;
         let strike = device.upload(&strike)?;
         let years = device.upload(&years)?;
@@ -119,9 +145,11 @@ fn black_scholes(size: Size, rng: &mut Rng) -> Case {
 
 fn mandelbrot(size: Size, _: &mut Rng) -> Case {
     let side = size.pick(48, 1024);
+    let peer = Dispatch::new(wgsl!("mandelbrot"), [side / 16; 2]).sizes(&[side, 256]);
     Case::new(
         vec![0; side * side],
         reference::escape_steps(side, 256),
+        peer,
         move |_| {
             Ok(move |steps: &mut _| kernels::mandelbrot(steps, side, 256).launch([side, side]))
         },
@@ -133,18 +161,30 @@ fn mandelbrot(size: Size, _: &mut Rng) -> Case {
 fn nbody(size: Size, rng: &mut Rng) -> Case {
     let n = size.pick(512, 4096);
     let body = uniform(rng, 0.0..1.0, 4 * n);
-    Case::new(poison(3 * n), reference::gravity(&body), move |device| {
-        let body = device.upload(&body)?;
-        Ok(move |pull: &mut _| kernels::nbody(pull, &body, n).launch(n))
-    })
+    let peer = Dispatch::new(wgsl!("nbody"), [n / 256, 1])
+        .buffer(&body)
+        .sizes(&[n]);
+    Case::new(
+        poison(3 * n),
+        reference::gravity(&body),
+        peer,
+        move |device| {
+            let body = device.upload(&body)?;
+            Ok(move |pull: &mut _| kernels::nbody(pull, &body, n).launch(n))
+        },
+    )
 }
 
 fn stencil(size: Size, rng: &mut Rng) -> Case {
     let side = size.pick(80, 2048);
     let now = uniform(rng, 0.0..1.0, side * side);
+    let peer = Dispatch::new(wgsl!("stencil"), [side / 16; 2])
+        .buffer(&now)
+        .sizes(&[side]);
     Case::new(
         poison(side * side),
         reference::smoothed(&now, side),
+        peer,
         move |device| {
             let now = device.upload(&now)?;
             Ok(move |next: &mut _| kernels::stencil(next, &now, side).launch([side, side]))
@@ -155,9 +195,13 @@ fn stencil(size: Size, rng: &mut Rng) -> Case {
 fn transpose(size: Size, rng: &mut Rng) -> Case {
     let side = size.pick(80, 2048);
     let from = uniform(rng, 0.0..1.0, side * side);
+    let peer = Dispatch::new(wgsl!("transpose"), [side / 16; 2])
+        .buffer(&from)
+        .sizes(&[side]);
     Case::new(
         poison(side * side),
         reference::transposed(&from, side),
+        peer,
         move |device| {
             let from = device.upload(&from)?;
             Ok(move |to: &mut _| kernels::transpose(to, &from, side).launch([side, side]))
@@ -169,17 +213,30 @@ fn reduce(size: Size, rng: &mut Rng) -> Case {
     let n = size.pick(2501, 1 << 24);
     let groups = n.div_ceil(256);
     let x = uniform(rng, -4.0..4.0, n);
-    Case::new(poison(groups), reference::sums(&x, 256), move |device| {
-        let x = device.upload(&x)?;
-        Ok(move |sums: &mut _| kernels::reduce(sums, &x, n).launch_groups(groups))
-    })
+    let peer = Dispatch::new(wgsl!("reduce"), in_rows(groups))
+        .buffer(&x)
+        .sizes(&[n]);
+    Case::new(
+        poison(groups),
+        reference::sums(&x, 256),
+        peer,
+        move |device| {
+            let x = device.upload(&x)?;
+            Ok(move |sums: &mut _| kernels::reduce(sums, &x, n).launch_groups(groups))
+        },
+    )
 }
 
 fn matmul_naive(size: Size, rng: &mut Rng) -> Case {
     let (n, a, b) = matrices(size, rng);
+    let peer = Dispatch::new(wgsl!("matmul_naive"), [n / 16; 2])
+        .buffer(&a)
+        .buffer(&b)
+        .sizes(&[n]);
     Case::new(
         poison(n * n),
         reference::product(&a, &b, n),
+        peer,
         move |device| {
             let (a, b) = (device.upload(&a)?, device.upload(&b)?);
             Ok(move |c: &mut _| kernels::matmul_naive(c, &a, &b, n).launch([n, n]))
@@ -189,9 +246,14 @@ fn matmul_naive(size: Size, rng: &mut Rng) -> Case {
 
 fn matmul_tiled(size: Size, rng: &mut Rng) -> Case {
     let (n, a, b) = matrices(size, rng);
+    let peer = Dispatch::new(wgsl!("matmul_tiled"), [n / 16; 2])
+        .buffer(&a)
+        .buffer(&b)
+        .sizes(&[n]);
     Case::new(
         poison(n * n),
         reference::product(&a, &b, n),
+        peer,
         move |device| {
             let (a, b) = (device.upload(&a)?, device.upload(&b)?);
             Ok(move |c: &mut _| kernels::matmul_tiled(c, &a, &b, n).launch([n, n]))
@@ -202,19 +264,31 @@ fn matmul_tiled(size: Size, rng: &mut Rng) -> Case {
 fn histogram(size: Size, rng: &mut Rng) -> Case {
     let (n, items) = (size.pick(10_007, 1 << 24), size.pick(768, 1 << 16));
     let keys: Vec<_> = repeat_with(|| rng.u32(0..256)).take(n).collect();
-    Case::new(vec![0; 256], reference::counts(&keys, 256), move |device| {
-        let keys = device.upload(&keys)?;
-        Ok(move |bins: &mut _| kernels::histogram(bins, &keys, n).launch(items))
-    })
+    let peer = Dispatch::new(wgsl!("histogram"), [items / 256, 1])
+        .buffer(&keys)
+        .sizes(&[n]);
+    Case::new(
+        vec![0; 256],
+        reference::counts(&keys, 256),
+        peer,
+        move |device| {
+            let keys = device.upload(&keys)?;
+            Ok(move |bins: &mut _| kernels::histogram(bins, &keys, n).launch(items))
+        },
+    )
     .with_tolerance(0.0)
 }
 
 fn softmax(size: Size, rng: &mut Rng) -> Case {
     let (rows, cols) = (size.pick(7, 4096), size.pick(203, 1024));
     let x = uniform(rng, -4.0..4.0, rows * cols);
+    let peer = Dispatch::new(wgsl!("softmax"), [rows, 1])
+        .buffer(&x)
+        .sizes(&[cols]);
     Case::new(
         poison(rows * cols),
         reference::softmax(&x, cols),
+        peer,
         move |device| {
             let x = device.upload(&x)?;
             Ok(move |y: &mut _| kernels::softmax(y, &x, cols).launch_groups(rows))
@@ -233,7 +307,13 @@ fn spmv(size: Size, rng: &mut Rng) -> Case {
     let cols: Vec<_> = repeat_with(|| rng.u32(0..n as u32)).take(entries).collect();
     let (values, x) = (uniform(rng, -1.0..1.0, entries), uniform(rng, -4.0..4.0, n));
     let expected = reference::sparse_product(&starts, &cols, &values, &x);
-    Case::new(poison(n), expected, move |device| {
+    let peer = Dispatch::new(wgsl!("spmv"), [n.div_ceil(256), 1])
+        .buffer(&starts)
+        .buffer(&cols)
+        .buffer(&values)
+        .buffer(&x)
+        .sizes(&[n]);
+    Case::new(poison(n), expected, peer, move |device| {
         let (starts, cols) = (device.upload(&starts)?, device.upload(&cols)?);
         let (values, x) = (device.upload(&values)?, device.upload(&x)?);
         Ok(move |y: &mut _| {

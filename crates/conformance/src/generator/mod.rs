@@ -4,6 +4,9 @@
 //! divergent branches and loops, breaks out of several blocks at once, locals, private arrays, atomics and
 //! index arithmetic at many widths. Half of them have barriers and shared memory. Some fault, at one place
 //! and in one item, so that there is a single right report.
+//!
+//! A kernel is written for its device. It holds only types that the device has. Without strict floats it has no
+//! subnormals and no arithmetic that rounds, so that there is still a single right result.
 
 mod statements;
 mod values;
@@ -16,7 +19,7 @@ use crate::raw::{Data, Input, Job, agree};
 
 /// Runs the kernel of a seed on a device and on the interpreter.
 pub(crate) fn compare(device: &Device, seed: u64) -> Result<()> {
-    let job = writer::write(seed);
+    let job = writer::write(seed, device.info());
     let want = job.run(&Device::new(lanework_check::runtime()?));
     if let Some(difference) = difference(&job, job.run(device), want) {
         let scalars = job.args.iter().filter_map(|arg| match arg {
@@ -69,13 +72,18 @@ fn difference(job: &Job, got: Result<Vec<Data>>, want: Result<Vec<Data>>) -> Opt
 mod tests {
     use std::collections::HashSet;
 
+    use lanework_client::DeviceInfo;
     use lanework_ir::Op;
 
     use super::*;
 
+    fn write(seed: u64) -> Job {
+        writer::write(seed, &DeviceInfo::new("any", "a CPU"))
+    }
+
     #[test]
     fn a_seed_always_gives_the_same_kernel() {
-        let text = |seed| writer::write(seed).kernel.to_string();
+        let text = |seed| write(seed).kernel.to_string();
         assert_eq!(text(5), text(5));
         assert_ne!(text(5).replace("seed_5", ""), text(6).replace("seed_6", ""));
     }
@@ -85,7 +93,7 @@ mod tests {
         let interpreter = Device::new(lanework_check::runtime()?);
         let (mut operations, mut ranks, mut faults) = (HashSet::new(), HashSet::new(), 0);
         for seed in crate::SEEDS {
-            let job = writer::write(seed);
+            let job = write(seed);
             let kernel = &job.kernel;
             operations.extend(
                 kernel
@@ -113,7 +121,7 @@ mod tests {
     fn a_wrong_element_is_noticed() -> Result<()> {
         let interpreter = Device::new(lanework_check::runtime()?);
         let job = crate::SEEDS
-            .map(writer::write)
+            .map(write)
             .find(|job| job.run(&interpreter).is_ok());
         let job = job.expect("most kernels do not fault");
         let mut wrong = job.run(&interpreter)?;

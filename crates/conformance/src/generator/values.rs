@@ -5,25 +5,31 @@ use lanework_ir::{
 };
 
 use super::writer::{Bounded, Spread, Writer};
+use crate::allowances::is_subnormal;
 use crate::edges;
-use crate::random::Random;
 
 /// Beyond so many parameters, a read gets no buffer of its own.
 const MAX_PARAMS: usize = 18;
 
-/// A value that is mostly small, so that comparisons go both ways, and sometimes an edge case.
-pub(super) fn constant(random: &mut Random, scalar: Scalar) -> Const {
-    let small = random.below(40) as i64 - if scalar.is_unsigned() { 0 } else { 12 };
-    match (random.below(8), scalar) {
-        (0, _) => random.pick(&edges::of(scalar)),
-        (_, Scalar::F32) => (small as f32 * 0.37).into(),
-        (_, Scalar::F64) => (small as f64 * 0.37).into(),
-        (1, _) => Const::from_bits(scalar, random.bits()),
-        _ => Const::from_bits(scalar, small as u64),
-    }
-}
-
 impl Writer {
+    /// A value that is mostly small, so that comparisons go both ways, and sometimes an edge case.
+    pub(super) fn constant(&mut self, scalar: Scalar) -> Const {
+        let random = &mut self.random;
+        let small = random.below(40) as i64 - if scalar.is_unsigned() { 0 } else { 12 };
+        let value = match (random.below(8), scalar) {
+            (0, _) => random.pick(&edges::of(scalar)),
+            (_, Scalar::F32) => (small as f32 * 0.37).into(),
+            (_, Scalar::F64) => (small as f64 * 0.37).into(),
+            (1, _) => Const::from_bits(scalar, random.bits()),
+            _ => Const::from_bits(scalar, small as u64),
+        };
+        if is_subnormal(value) && !self.strict_floats {
+            Const::zero(scalar)
+        } else {
+            value
+        }
+    }
+
     /// An expression of a type, at most `depth` operations deep.
     pub(super) fn value(&mut self, scalar: Scalar, spread: Spread, depth: u32) -> Value {
         if scalar == Scalar::Bool {
@@ -50,6 +56,7 @@ impl Writer {
             }
             5 if scalar.is_int() => self.affine(scalar, spread),
             _ if scalar.is_int() => self.integer(scalar, spread, depth),
+            _ if !self.strict_floats => self.exact_float(scalar, spread, depth),
             _ => self.float(scalar, spread, depth),
         }
     }
@@ -166,7 +173,7 @@ impl Writer {
     fn leaf(&mut self, scalar: Scalar, spread: Spread) -> Value {
         let found = match self.random.below(8) {
             0 => {
-                let value = constant(&mut self.random, scalar);
+                let value = self.constant(scalar);
                 self.b.constant(value)
             }
             1..=3 => {
@@ -252,6 +259,33 @@ impl Writer {
         }
         let op = self.random.pick(&[Add, Add, Sub, Mul, Mul, Div, Min, Max]);
         self.b.binary(op, x, y)
+    }
+
+    /// A float that is the same however a device orders, fuses or rounds its arithmetic.
+    fn exact_float(&mut self, scalar: Scalar, spread: Spread, depth: u32) -> Value {
+        use BinaryOp::{Add, Max, Min, Mul, Sub};
+        use UnaryOp::{Abs, Ceil, Floor, Neg, RoundTiesEven, Trunc};
+        let x = self.value(scalar, spread, depth);
+        if self.random.one_in(4) {
+            let ops = [Neg, Abs, Floor, Ceil, Trunc, RoundTiesEven];
+            return self.b.unary(self.random.pick(&ops), x);
+        }
+        let y = self.value(scalar, spread, depth);
+        if self.random.one_in(3) {
+            return self.b.binary(self.random.pick(&[Min, Max]), x, y);
+        }
+        let [x, y] = [x, y].map(|operand| self.by_way_of(Scalar::I8, operand));
+        let result = match self.random.below(4) {
+            0 => self.b.mul_add(x, y, x),
+            _ => self.b.binary(self.random.pick(&[Add, Sub, Mul]), x, y),
+        };
+        // A zero loses its sign, which arithmetic need not keep.
+        self.by_way_of(Scalar::I32, result)
+    }
+
+    fn by_way_of(&mut self, integer: Scalar, x: Value) -> Value {
+        let whole = self.b.cast(x, integer);
+        self.b.cast(whole, self.b.ty(x).scalar())
     }
 
     /// One of the bounded values, the counters of inner loops most often.

@@ -3,12 +3,12 @@
 //! No item reads or writes what another may be writing. Each output element and each slot of shared
 //! memory has one owner, and others read shared memory only between two barriers where nobody writes it.
 
+use lanework_client::{DeviceInfo, Feature};
 use lanework_ir::{
     Access, AtomicOp, BinaryOp, Builder, Const, Label, Layout, Local, Memory, Query, Scalar, Value,
     verify,
 };
 
-use super::values::constant;
 use crate::ballast;
 use crate::random::Random;
 use crate::raw::{Data, Input, Job};
@@ -91,6 +91,7 @@ pub(super) struct Writer {
     pub(super) fault_wanted: bool,
     pub(super) budget: u32,
     pub(super) line: u32,
+    pub(super) strict_floats: bool,
     outputs: Vec<(Memory, Owner)>,
     private: Memory,
     args: Vec<Input>,
@@ -103,8 +104,8 @@ pub(super) struct Writer {
 }
 
 /// The kernel of a seed, and its launch.
-pub(super) fn write(seed: u64) -> Job {
-    let mut writer = Writer::new(seed);
+pub(super) fn write(seed: u64, device: &DeviceInfo) -> Job {
+    let mut writer = Writer::new(seed, device);
     writer.declare();
     writer.weigh();
     while writer.budget > 0 {
@@ -117,7 +118,7 @@ pub(super) fn write(seed: u64) -> Job {
 }
 
 impl Writer {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, device: &DeviceInfo) -> Self {
         use Scalar::{Bool, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
         let mut random = Random::new(seed);
         let cooperates = random.one_in(2);
@@ -127,10 +128,14 @@ impl Writer {
         types.extend(
             [(); 3].map(|()| random.pick(&[Bool, F32, F32, F64, I8, I16, I64, U8, U16, U64])),
         );
+        types.retain(|&scalar| device.supports(scalar));
 
         let items = range.iter().product::<usize>() as u64;
         let victim = b.scalar("victim", U64);
-        let total = random.pick(&[U32, I32, U64]);
+        let total = match random.pick(&[U32, I32, U64]) {
+            U64 if !device.has(Feature::Atomics64) => U32,
+            total => total,
+        };
         let totals = b.buffer("totals", total, 1, Layout::Contiguous, Access::Write);
         let args = vec![
             Input::Scalar(random.below(items + items / 4).into()),
@@ -165,6 +170,7 @@ impl Writer {
             locals: Vec::new(),
             uniform_locals: Vec::new(),
             line: 0,
+            strict_floats: device.strict_floats,
             b,
             random,
             types,
@@ -181,8 +187,8 @@ impl Writer {
         for n in 0..3 {
             let scalar = self.any_type();
             let param = self.b.scalar(format!("s{n}"), scalar);
-            self.args
-                .push(Input::Scalar(constant(&mut self.random, scalar)));
+            let argument = self.constant(scalar);
+            self.args.push(Input::Scalar(argument));
             let value = self.b.param(param);
             self.know(value, Spread::Uniform);
 
@@ -377,7 +383,7 @@ impl Writer {
         access: Access,
     ) -> Memory {
         let values: Vec<Const> = (0..shape.iter().product())
-            .map(|_: usize| constant(&mut self.random, scalar))
+            .map(|_: usize| self.constant(scalar))
             .collect();
         let (layout, step) = match self.random.below(6) {
             step @ 1..=2 => (Layout::Strided, step as usize),

@@ -3,13 +3,15 @@
 use lanework_ir::{Access, AtomicOp, Builder, Const, Layout, Op, Query, Scalar, verify};
 
 use super::native;
+use crate::allowances::allows_operation;
 use crate::harness::*;
 use crate::raw::{Data, Input, Job, agree};
 use crate::{ballast, edges};
 
 pub(super) const TESTS: &[Test] = &[
     case!(each_operation_on_32_bits),
-    case!(each_operation_on_64_bits),
+    case!(each_operation_on_64_bit_integers).needs(&[Need::I64, Need::Atomics64]),
+    case!(each_operation_on_f64).needs(&[Need::F64, Need::Atomics64]),
     case!(methods_under_contention),
     case!(tickets_are_unique),
     case!(tickets_in_shared_memory),
@@ -26,8 +28,12 @@ fn each_operation_on_32_bits(device: &Device) -> Result<()> {
         .try_for_each(|scalar| each_operation(device, scalar))
 }
 
-fn each_operation_on_64_bits(device: &Device) -> Result<()> {
-    [Scalar::I64, Scalar::U64, Scalar::F64]
+fn each_operation_on_f64(device: &Device) -> Result<()> {
+    each_operation(device, Scalar::F64)
+}
+
+fn each_operation_on_64_bit_integers(device: &Device) -> Result<()> {
+    [Scalar::I64, Scalar::U64]
         .into_iter()
         .try_for_each(|scalar| each_operation(device, scalar))
 }
@@ -78,11 +84,11 @@ fn each_operation(device: &Device, scalar: Scalar) -> Result<()> {
     let notes = &job.run(device)?[1];
     for ([op, space, after, item], &got) in grid([ops.len(), 2, 2, 64]).zip(notes.values()) {
         let (op, [x, y, z]) = (ops[op], operands[item]);
-        let want = match (op, op.combiner()) {
+        let rust = |op, args| native::result(op, args, scalar).expect("it cannot fault");
+        let combiner = op.combiner().filter(|_| after == 1).map(Op::Binary);
+        let want = match (op, combiner) {
             _ if after == 0 => x,
-            (_, Some(combiner)) => {
-                native::result(Op::Binary(combiner), [x, y, z], scalar).expect("it cannot fault")
-            }
+            (_, Some(combiner)) => rust(combiner, [x, y, z]),
             (AtomicOp::Swap, _) => y,
             (AtomicOp::CompareExchange, _) if x == y => z,
             _ => x,
@@ -92,7 +98,14 @@ fn each_operation(device: &Device, scalar: Scalar) -> Result<()> {
             ["gave", "left"][after],
         );
         assert!(
-            agree(got, want),
+            agree(got, want)
+                || combiner.is_some_and(|op| allows_operation(
+                    device.info(),
+                    op,
+                    [x, y, z],
+                    got,
+                    &rust
+                )),
             "{op:?} of {x}, {y}, {z} in {space} {what} {got}, not {want}"
         );
     }

@@ -3,17 +3,17 @@
 use crate::harness::*;
 
 pub(super) const TESTS: &[Test] = &[
-    case!(values_of_each_kind_cross_barriers),
+    case!(values_of_each_kind_cross_barriers).needs(&[Need::F64]),
     case!(load_before_a_barrier_is_not_repeated_after_it),
     case!(private_array_crosses_barriers),
     case!(barrier_orders_writes_to_a_buffer),
     case!(scan_with_barriers_in_a_loop),
     case!(barriers_under_uniform_conditions_in_nested_loops),
-    case!(groups_leave_a_loop_at_different_times),
+    case!(groups_leave_a_loop_at_different_times).needs(&[Need::I64]),
     case!(loop_ends_on_a_shared_flag),
     case!(condition_is_read_once_for_the_group),
     case!(divergent_work_between_barriers),
-    case!(bands_of_items),
+    case!(bands_of_items).may_need(&[Need::I64]),
 ];
 
 fn values_of_each_kind_cross_barriers(device: &Device) -> Result<()> {

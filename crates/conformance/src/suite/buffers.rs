@@ -3,10 +3,12 @@
 use crate::harness::*;
 
 pub(super) const TESTS: &[Test] = &[
-    case!(transfers_of_each_type),
+    case!(transfers_of_up_to_32_bits),
+    case!(transfers_of_64_bit_integers).needs(&[Need::I64]),
+    case!(transfers_of_f64).needs(&[Need::F64]),
     case!(new_buffers_hold_zeros),
     case!(empty_buffers),
-    case!(narrow_buffers_leave_their_neighbours_alone),
+    case!(narrow_buffers_leave_their_neighbours_alone).needs(&[Need::F64]),
     case!(bytes_and_flags_from_many_items),
     case!(any_byte_but_zero_is_true),
     case!(one_buffer_as_two_inputs),
@@ -14,8 +16,12 @@ pub(super) const TESTS: &[Test] = &[
     case!(read_sees_only_earlier_work),
     case!(threads_share_an_input),
     case!(threads_write_interleaved_views),
-    case!(end_of_a_buffer_above_128_mebibytes).large(),
-    case!(offsets_above_four_gibibytes).large(),
+    case!(end_of_a_buffer_above_128_mebibytes)
+        .large()
+        .needs(&[Need::BufferBytes((1 << 27) + 4)]),
+    case!(offsets_above_four_gibibytes)
+        .large()
+        .needs(&[Need::BufferBytes((1 << 32) + 4)]),
 ];
 
 #[kernel]
@@ -28,18 +34,19 @@ fn multiply(at: Item, out: &mut [u32], x: &[u32], y: &[u32]) {
     out[at] = x[at] * y[at];
 }
 
-fn transfers_of_each_type(device: &Device) -> Result<()> {
-    fn transfers<T: Element>(device: &Device, [a, b]: [T; 2]) -> Result<()> {
-        let mut first = device.upload(&[a, b, b])?;
-        let mut second = device.filled(3, b)?;
-        same("filled", &second.to_vec()?, [b; 3]);
-        second.copy_from(&first)?;
-        first.fill(a)?;
-        first.slice(0, 1..2)?.write(&[b])?;
-        same("copied", &second.to_vec()?, [a, b, b]);
-        same("written", &first.to_vec()?, [a, b, a]);
-        Ok(())
-    }
+fn transfers<T: Element>(device: &Device, [a, b]: [T; 2]) -> Result<()> {
+    let mut first = device.upload(&[a, b, b])?;
+    let mut second = device.filled(3, b)?;
+    same("filled", &second.to_vec()?, [b; 3]);
+    second.copy_from(&first)?;
+    first.fill(a)?;
+    first.slice(0, 1..2)?.write(&[b])?;
+    same("copied", &second.to_vec()?, [a, b, b]);
+    same("written", &first.to_vec()?, [a, b, a]);
+    Ok(())
+}
+
+fn transfers_of_up_to_32_bits(device: &Device) -> Result<()> {
     transfers(device, [true, false])?;
     transfers(device, [i8::MIN, -1])?;
     transfers(device, [u8::MAX, 1])?;
@@ -47,11 +54,17 @@ fn transfers_of_each_type(device: &Device) -> Result<()> {
     transfers(device, [u16::MAX, 2])?;
     transfers(device, [i32::MIN, -3])?;
     transfers(device, [u32::MAX, 3])?;
+    transfers(device, [f32::MIN_POSITIVE / 2.0, -0.0])
+}
+
+fn transfers_of_64_bit_integers(device: &Device) -> Result<()> {
     transfers(device, [i64::MIN, -4])?;
     transfers(device, [u64::MAX, 4])?;
     transfers(device, [isize::MIN, -5])?;
-    transfers(device, [usize::MAX, 5])?;
-    transfers(device, [f32::MIN_POSITIVE / 2.0, -0.0])?;
+    transfers(device, [usize::MAX, 5])
+}
+
+fn transfers_of_f64(device: &Device) -> Result<()> {
     transfers(device, [f64::NEG_INFINITY, -0.0])
 }
 
@@ -216,7 +229,7 @@ fn threads_write_interleaved_views(device: &Device) -> Result<()> {
     Ok(())
 }
 
-/// Writes and reads a few elements far apart. A device that cannot hold the buffer must say so.
+/// Writes and reads a few elements far apart.
 fn far_apart(device: &Device, length: usize) -> Result<()> {
     #[kernel]
     fn mark(at: Item, x: &mut [i32], step: usize) {
@@ -226,15 +239,7 @@ fn far_apart(device: &Device, length: usize) -> Result<()> {
     fn fetch(at: Item, out: &mut [i32], x: &[i32], places: &[u32]) {
         out[at] = x[places[at] as usize];
     }
-    let buffer = device.zeros::<i32>(length);
-    if length as u64 * 4 > device.info().limits.buffer_bytes {
-        assert!(
-            matches!(buffer, Err(Error::AllocationTooLarge { .. })),
-            "{buffer:?}"
-        );
-        return Ok(());
-    }
-    let (mut x, last) = (buffer?, length - 1);
+    let (mut x, last) = (device.zeros::<i32>(length)?, length - 1);
     mark(&mut x, last / 2).launch(2)?;
     let mut out = device.zeros::<i32>(4)?;
     let places = [0, last / 2, last - 1, last].map(|place| place as u32);

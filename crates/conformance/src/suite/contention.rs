@@ -5,8 +5,12 @@ use crate::harness::*;
 pub(super) const TESTS: &[Test] = &[
     case!(masked_stores_spare_the_elements_of_other_groups).large(),
     case!(counters_lose_no_update).large(),
-    case!(groups_do_not_share_their_arrays).large(),
-    case!(one_fault_among_many_groups).large(),
+    case!(groups_do_not_share_their_arrays)
+        .large()
+        .may_need(&[Need::I64]),
+    case!(one_fault_among_many_groups)
+        .large()
+        .needs(&[Need::I64]),
 ];
 
 /// A store that loads, blends and stores a whole vector would undo the updates of the other group.

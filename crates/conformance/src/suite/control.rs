@@ -23,7 +23,8 @@ pub(super) const TESTS: &[Test] = &[
     per_value!(condition_with_effects),
     per_value!(idle_items_do_not_loop_for_ever),
     per_value!(finished_items_do_not_divide),
-    per_value!(escape_time),
+    per_value!(escape_time).strict(),
+    per_value!(escape_time_on_a_grid),
     case!(store_before_continue),
     case!(early_return_skips_later_stores),
     case!(finished_items_do_not_store),
@@ -331,6 +332,20 @@ fn escape_time(x: u32, k: u32) -> u32 {
         steps += 1;
     }
     a.to_bits() ^ steps
+}
+
+/// Each step is cut to sixteenths, so that no operation rounds.
+#[device]
+fn escape_time_on_a_grid(x: u32, k: u32) -> u32 {
+    let (re, im) = ((x % 16) as f32 * 0.1875 - 2.0, k as f32 * 0.125);
+    let (mut a, mut b, mut steps) = (0.0f32, 0.0f32, 0u32);
+    while steps < 12 && a * a + b * b <= 4.0 {
+        let next = a * a - b * b + re;
+        b = ((2.0 * a * b + im) * 16.0).floor() * 0.0625;
+        a = (next * 16.0).floor() * 0.0625;
+        steps += 1;
+    }
+    (a * 256.0) as i32 as u32 ^ steps
 }
 
 fn store_before_continue(device: &Device) -> Result<()> {

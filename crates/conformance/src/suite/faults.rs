@@ -10,21 +10,21 @@ use crate::harness::*;
 pub(super) const TESTS: &[Test] = &[
     case!(read_just_past_the_end),
     case!(write_before_the_start),
-    case!(wild_index_in_any_lane),
+    case!(wild_index_in_any_lane).needs(&[Need::I64]),
     case!(each_axis_is_checked),
     case!(index_wraps_in_the_middle_of_a_group),
     case!(unused_read_still_faults),
     case!(read_of_an_empty_buffer),
     case!(fault_late_in_a_loop),
-    case!(fault_ends_an_endless_loop),
+    case!(fault_ends_an_endless_loop).needs(&[Need::I64]),
     case!(fault_between_barriers),
     case!(private_array_is_checked),
     case!(atomic_is_checked),
-    case!(division),
+    case!(division).needs(&[Need::I64]),
     case!(division_by_a_uniform_zero),
     case!(assertion),
-    case!(whatever_else_panics_in_rust),
-    case!(first_fault_of_an_item_is_reported),
+    case!(whatever_else_panics_in_rust).needs(&[Need::I64]),
+    case!(first_fault_of_an_item_is_reported).needs(&[Need::I64]),
     case!(one_of_many_faults_is_reported),
     case!(nothing_is_written_out_of_bounds),
     case!(spoiled_buffers_and_their_recovery),
@@ -33,7 +33,7 @@ pub(super) const TESTS: &[Test] = &[
 
 /// The fault that a buffer reads as.
 #[track_caller]
-fn fault_of<T: Element, const D: usize>(buffer: &Buffer<T, D>) -> Fault {
+pub(super) fn fault_of<T: Element, const D: usize>(buffer: &Buffer<T, D>) -> Fault {
     match buffer.to_vec().map(drop) {
         Err(Error::Fault(fault)) => fault,
         other => panic!("expected a fault, but got {other:?}"),
@@ -57,7 +57,13 @@ fn blames(fault: &Fault, kernel: &str, item: &[usize], snippet: &str) {
 }
 
 #[track_caller]
-fn out_of_bounds(fault: &Fault, name: &str, access: Access, index: usize, length: usize) {
+pub(super) fn out_of_bounds(
+    fault: &Fault,
+    name: &str,
+    access: Access,
+    index: usize,
+    length: usize,
+) {
     assert!(
         matches!(fault.cause(), CauseData::OutOfBounds { name: n, access: a, .. } if n == name && *a == access),
         "not a {access:?} of `{name}`: {fault}"

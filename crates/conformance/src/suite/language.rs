@@ -1,14 +1,16 @@
 //! The kernel language means what Rust means.
 
 use super::oracle::per_value;
+use crate::allowances::allows_formula;
 use crate::harness::*;
 
 pub(super) const TESTS: &[Test] = &[
     per_value!(operators),
     per_value!(compound_assignment),
-    per_value!(integer_methods),
-    per_value!(float_methods),
-    per_value!(casts),
+    per_value!(integer_methods).may_need(&[Need::I64]),
+    per_value!(float_methods).strict(),
+    per_value!(float_methods_that_never_round),
+    per_value!(casts).needs(&[Need::F64]).may_need(&[Need::I64]),
     per_value!(constants),
     per_value!(tuples),
     per_value!(shadowing),
@@ -22,13 +24,14 @@ pub(super) const TESTS: &[Test] = &[
     per_value!(array_indexed_by_data),
     per_value!(array_sorted_in_place),
     per_value!(array_in_a_loop_starts_afresh),
-    per_value!(nested_arrays),
+    per_value!(nested_arrays).needs(&[Need::F64]),
     per_value!(references),
     per_value!(patterns),
     case!(overflow_wraps),
     case!(generic_kernel),
+    case!(generic_kernel_at_two_types).needs(&[Need::F64]),
     case!(each_const_argument_gets_its_own_code),
-    case!(scalar_arguments_of_each_type),
+    case!(scalar_arguments_of_each_type).needs(&[Need::F64, Need::I64]),
 ];
 
 #[device]
@@ -97,6 +100,22 @@ fn float_methods(x: u32, k: u32) -> u32 {
     hash = mix(hash, y.mul_add(0.1, -0.1 * y).to_bits());
     hash = mix(hash, (y % 3.0).to_bits());
     mix(hash, (f32::from_bits(x & 0x3fff_ffff) * 0.5).to_bits())
+}
+
+#[device]
+fn float_methods_that_never_round(x: u32, k: u32) -> u32 {
+    let y = (x % 64) as f32 * 0.25 - k as f32 - 0.125;
+    let mut hash = mix(y.floor().to_bits(), y.ceil().to_bits());
+    hash = mix(mix(hash, y.trunc().to_bits()), y.round().to_bits());
+    hash = mix(hash, y.clamp(-1.25, 3.0).abs().to_bits());
+    hash = mix(hash, y.mul_add(y, -0.25).to_bits());
+    hash = mix(hash, (y % 3.0).to_bits());
+    let odd = f32::from_bits(0x7f7f_fff8 + x % 16);
+    hash = mix(
+        hash,
+        odd.is_nan() as u32 + 2 * (odd > y) as u32 + 4 * (odd != y) as u32,
+    );
+    mix(hash, odd as u32 ^ -odd as i32 as u32)
 }
 
 #[device]
@@ -358,23 +377,30 @@ fn cubic<F: Float>(x: F) -> F {
     (x * x - 0.1 as F).abs().sqrt() * x + 2.0 as F
 }
 
-fn generic_kernel(device: &Device) -> Result<()> {
+fn cubics<F: Float + Element + From<f32>>(device: &Device, scale: F) -> Result<()> {
     #[kernel]
     fn apply<F: Float>(at: Item, x: &mut [F], scale: F) {
         x[at] = cubic(x[at] * scale);
     }
-    let inputs = || (0..37).map(|i| i as f32 / 7.0 - 2.0);
-    let mut narrow = device.upload(&inputs().collect::<Vec<_>>())?;
-    apply(&mut narrow, 0.3).launch(37)?;
-    same("f32", &narrow.to_vec()?, inputs().map(|x| cubic(x * 0.3)));
-    let mut wide = device.upload(&inputs().map(f64::from).collect::<Vec<_>>())?;
-    apply(&mut wide, 0.3).launch(37)?;
-    same(
-        "f64",
-        &wide.to_vec()?,
-        inputs().map(|x| cubic(f64::from(x) * 0.3)),
-    );
+    let inputs: Vec<F> = (0..37).map(|i| (i as f32 / 7.0 - 2.0).into()).collect();
+    let mut x = device.upload(&inputs)?;
+    apply(&mut x, scale).launch(37)?;
+    for (got, x) in x.to_vec()?.into_iter().zip(inputs) {
+        let [got, want, x] = [got, cubic(x * scale), x].map(F::to_const);
+        // Five operations and a square root, in a result below 3.
+        let is_right = allows_formula(device.info(), got, want, 10, 3.0);
+        assert!(is_right, "{x} gave {got}, not {want}");
+    }
     Ok(())
+}
+
+fn generic_kernel(device: &Device) -> Result<()> {
+    cubics(device, 0.3f32)
+}
+
+fn generic_kernel_at_two_types(device: &Device) -> Result<()> {
+    cubics(device, 0.3f32)?;
+    cubics(device, 0.3f64)
 }
 
 fn each_const_argument_gets_its_own_code(device: &Device) -> Result<()> {

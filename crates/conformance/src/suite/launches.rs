@@ -2,16 +2,17 @@
 
 use lanework_ir::{Access, Builder, Const, Layout, Query, Scalar, verify};
 
+use crate::allowances::terms;
 use crate::harness::*;
 use crate::raw::{Data, Input, Job};
 
 pub(super) const TESTS: &[Test] = &[
     case!(doubling_a_matrix),
     case!(sums_of_groups),
-    case!(queries_in_one_dimension),
-    case!(queries_in_two_dimensions),
-    case!(queries_in_three_dimensions),
-    case!(item_methods),
+    case!(queries_in_one_dimension).needs(&[Need::I64]),
+    case!(queries_in_two_dimensions).needs(&[Need::I64]),
+    case!(queries_in_three_dimensions).needs(&[Need::I64]),
+    case!(item_methods).needs(&[Need::I64]),
     case!(each_item_runs_once_in_one_dimension),
     case!(each_item_runs_once_in_two_dimensions),
     case!(each_item_runs_once_in_three_dimensions),
@@ -20,6 +21,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(prepared_launch_runs_nothing),
     case!(launches_keep_their_order),
     case!(more_than_65535_groups).large(),
+    case!(groups_past_65535_know_their_place).large(),
     case!(kernel_launched_from_several_threads),
 ];
 
@@ -55,10 +57,7 @@ fn doubling_a_matrix(device: &Device) -> Result<()> {
 }
 
 fn sums_of_groups(device: &Device) -> Result<()> {
-    let x: Vec<f32> = words(14, 600)
-        .iter()
-        .map(|&word| word as f32 / 1e9)
-        .collect();
+    let x = terms(device.info(), 14, 600);
     let mut sums = device.zeros::<f32>(3)?;
     group_sums(&device.upload(&x)?, &mut sums).launch_groups(3)?;
     let want = x.chunks(256).map(|chunk| {
@@ -301,6 +300,23 @@ fn more_than_65535_groups(device: &Device) -> Result<()> {
             &counts.to_vec()?,
             (0..65_600).map(|_| 1),
         );
+    }
+    Ok(())
+}
+
+fn groups_past_65535_know_their_place(device: &Device) -> Result<()> {
+    #[kernel(group = [1, 2, 1])]
+    fn place(at: Item<3>, out: &mut View<u32, 3>, axis: usize) {
+        let facts = at.group()[axis] + 3 * at.index()[axis] + 7 * at.group_count()[axis];
+        out[at] += facts as u32;
+    }
+    for (axis, size) in [1, 2, 1].into_iter().enumerate() {
+        let mut shape = [1, 1, 2];
+        shape[axis] = 65_537 * size + 1;
+        let mut out = device.zeros::<u32>(shape)?;
+        place(&mut out, axis).launch(shape)?;
+        let want = grid(shape).map(|at| (at[axis] / size + 3 * at[axis] + 7 * 65_538) as u32);
+        same(format_args!("axis {axis}"), &out.to_vec()?, want);
     }
     Ok(())
 }

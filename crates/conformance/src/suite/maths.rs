@@ -1,19 +1,22 @@
 //! Maths functions meet their error bound, and float arithmetic is left as it is written.
 
+use lanework_ir::UnaryOp;
+
 use super::oracle::per_value;
+use crate::allowances::allows_function;
 use crate::harness::*;
 
 pub(super) const TESTS: &[Test] = &[
     case!(accuracy_in_f32),
-    case!(accuracy_in_f64),
-    case!(special_values),
-    case!(same_bits_however_the_operand_arrives),
-    per_value!(no_contraction),
-    per_value!(no_reassociation),
-    per_value!(maximum_skips_nan),
+    case!(accuracy_in_f64).needs(&[Need::F64]),
+    case!(special_values_in_f32),
+    case!(special_values_in_f64).needs(&[Need::F64]),
+    case!(same_bits_however_the_operand_arrives).strict(),
+    per_value!(no_contraction).strict().needs(&[Need::F64]),
+    per_value!(no_reassociation).strict(),
+    per_value!(maximum_skips_nan).strict(),
+    per_value!(maximum_skips_nan_from_bits),
 ];
-
-const MAX_ULP: u64 = 2;
 
 #[kernel]
 fn functions<F: Float>(at: Item, out: &mut View<F, 2>, x: &[F]) {
@@ -44,43 +47,35 @@ fn samples(largest_exponent: f64, from_bits: fn(u64) -> f64) -> Vec<f64> {
     (0..401).map(sample).collect()
 }
 
-#[track_caller]
-fn close(x: f64, function: usize, got: (f64, u64), want: (f64, u64)) {
-    let near = got.1.abs_diff(want.1) <= MAX_ULP && got.0.is_finite() == want.0.is_finite();
-    let name = ["exp", "ln", "erf"][function];
-    assert!(
-        near || (got.0.is_nan() && want.0.is_nan()),
-        "{name}({x:e}) gave {:e}, not {:e}",
-        got.0,
-        want.0
-    );
+fn accuracy<F: Float + Element + Into<f64>>(
+    device: &Device,
+    x: &[f64],
+    round: fn(f64) -> F,
+) -> Result<()> {
+    let x: Vec<F> = x.iter().map(|&x| round(x)).collect();
+    let mut out = device.zeros::<F>([x.len(), 3])?;
+    functions(&mut out, &device.upload(&x)?).launch(x.len())?;
+    for ([i, n], got) in grid([x.len(), 3]).zip(out.to_vec()?) {
+        let function = [UnaryOp::Exp, UnaryOp::Ln, UnaryOp::Erf][n];
+        let [x, got, want] = [x[i], got, round(reference(x[i].into())[n])].map(F::to_const);
+        assert!(
+            allows_function(device.info(), function, x, got, want),
+            "{function:?} of {x} gave {got}, not {want}"
+        );
+    }
+    Ok(())
 }
 
 fn accuracy_in_f32(device: &Device) -> Result<()> {
-    let samples = samples(105.0, |bits| f32::from_bits(bits as u32).into());
-    let x: Vec<f32> = samples.iter().map(|&x| x as f32).collect();
-    let mut out = device.zeros::<f32>([x.len(), 3])?;
-    functions(&mut out, &device.upload(&x)?).launch(x.len())?;
-    let with_bits = |y: f32| (y.into(), y.to_bits().into());
-    for ([i, function], got) in grid([x.len(), 3]).zip(out.to_vec()?) {
-        let want = reference(x[i].into())[function] as f32;
-        close(x[i].into(), function, with_bits(got), with_bits(want));
-    }
-    Ok(())
+    let x = samples(105.0, |bits| f32::from_bits(bits as u32).into());
+    accuracy(device, &x, |x| x as f32)
 }
 
 fn accuracy_in_f64(device: &Device) -> Result<()> {
-    let x = samples(750.0, f64::from_bits);
-    let mut out = device.zeros::<f64>([x.len(), 3])?;
-    functions(&mut out, &device.upload(&x)?).launch(x.len())?;
-    for ([i, function], got) in grid([x.len(), 3]).zip(out.to_vec()?) {
-        let want = reference(x[i])[function];
-        close(x[i], function, (got, got.to_bits()), (want, want.to_bits()));
-    }
-    Ok(())
+    accuracy(device, &samples(750.0, f64::from_bits), |x| x)
 }
 
-fn special_values(device: &Device) -> Result<()> {
+fn special_values<F: Float + Element + From<f32>>(device: &Device) -> Result<()> {
     let (inf, nan) = (f32::INFINITY, f32::NAN);
     let x = [0.0, -0.0, inf, -inf, nan, -1e30];
     let want = [
@@ -90,15 +85,23 @@ fn special_values(device: &Device) -> Result<()> {
         [0.0, nan, -1.0],
         [nan, nan, nan],
         [0.0, nan, -1.0],
-    ]
-    .concat();
-    let mut narrow = device.zeros::<f32>([6, 3])?;
-    functions(&mut narrow, &device.upload(&x)?).launch(6)?;
-    same("f32", &narrow.to_vec()?, want.iter().copied());
-    let mut wide = device.zeros::<f64>([6, 3])?;
-    functions(&mut wide, &device.upload(&x.map(f64::from))?).launch(6)?;
-    same("f64", &wide.to_vec()?, want.into_iter().map(f64::from));
+    ];
+    let mut out = device.zeros::<F>([6, 3])?;
+    functions(&mut out, &device.upload(&x.map(F::from))?).launch(6)?;
+    same(
+        "results",
+        &out.to_vec()?,
+        want.concat().into_iter().map(F::from),
+    );
     Ok(())
+}
+
+fn special_values_in_f32(device: &Device) -> Result<()> {
+    special_values::<f32>(device)
+}
+
+fn special_values_in_f64(device: &Device) -> Result<()> {
+    special_values::<f64>(device)
 }
 
 fn same_bits_however_the_operand_arrives(device: &Device) -> Result<()> {
@@ -147,6 +150,17 @@ fn maximum_skips_nan(x: u32, k: u32) -> u32 {
     let mut most = f32::NAN;
     for n in 0..k + 1 {
         most = most.max((((x >> n) & 15) as f32 - 4.5).sqrt());
+    }
+    most.min(100.0).to_bits()
+}
+
+/// No arithmetic makes or meets these NaNs.
+#[device]
+fn maximum_skips_nan_from_bits(x: u32, k: u32) -> u32 {
+    let mut most = f32::NAN;
+    for n in 0..k + 1 {
+        let nan = if (x >> n) & 3 == 0 { 0x7fc0_0000 } else { 0 };
+        most = most.max(f32::from_bits((x >> n) & 0xfc | 0x4100_0000 | nan));
     }
     most.min(100.0).to_bits()
 }

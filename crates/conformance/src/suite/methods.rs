@@ -1,7 +1,9 @@
 //! The methods of numbers that take several operations, on every pair of edge cases.
 
-use lanework_ir::Const;
+use lanework_ir::{BinaryOp, Const, Op};
 
+use super::native;
+use crate::allowances::{Precision, allows, allows_operation};
 use crate::edges;
 use crate::harness::*;
 
@@ -25,6 +27,7 @@ macro_rules! methods {
             }
             compare(device, NAMES, $from_bits, results, |out, x, y| tabulate(out, x, y).launch(x.len()))
         })
+        .needs(Need::of(<$number as Element>::SCALAR))
     };
 }
 
@@ -109,9 +112,35 @@ fn compare<T: Element, const N: usize>(
     run(&mut out, &device.upload(&x)?, &device.upload(&y)?)?;
     let out = out.to_vec()?;
     for [n, at] in grid([N, x.len()]) {
-        let (got, x, y) = (out[n * x.len() + at], x[at], y[at]);
-        let what = format_args!("`{}` of {} and {}", names[n], x.to_const(), y.to_const());
-        same(what, &[got], [plain(x, y)[n]]);
+        let [got, x, y] = [out[n * x.len() + at], x[at], y[at]].map(T::to_const);
+        let rust =
+            |[x, y]: [Const; 2]| plain(from_bits(x.bits()), from_bits(y.bits()))[n].to_const();
+        let is_right = |precision| allows(device.info(), precision, [x, y], got, &rust);
+        let is_right = match names[n] {
+            "x.recip()" => {
+                let rust =
+                    |op, args| native::result(op, args, T::SCALAR).expect("floats never fault");
+                let one = rust(Op::Cast, [1u8.into(); 3]);
+                allows_operation(
+                    device.info(),
+                    Op::Binary(BinaryOp::Div),
+                    [one, x, x],
+                    got,
+                    &rust,
+                )
+            }
+            // These compare or round.
+            name if T::SCALAR.is_float() && (name.contains("round") || name.contains("clamp")) => {
+                is_right(Precision::Flushing)
+            }
+            _ => is_right(Precision::Exact),
+        };
+        assert!(
+            is_right,
+            "`{}` of {x} and {y} gave {got}, not {}",
+            names[n],
+            rust([x, y])
+        );
     }
     Ok(())
 }

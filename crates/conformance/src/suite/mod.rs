@@ -1,5 +1,6 @@
 //! The written tests. Each module lists its own in `TESTS`.
 
+mod aftermath;
 mod atomics;
 mod barriers;
 mod buffers;
@@ -9,14 +10,18 @@ mod faults;
 mod indexing;
 mod language;
 mod launches;
+mod limits;
 mod maths;
 mod methods;
 mod native;
 mod opcodes;
 mod oracle;
+mod packing;
+mod races;
 mod sharing;
 mod validation;
 mod views;
+mod widths;
 
 pub(crate) const MODULES: &[&[crate::Test]] = &[
     opcodes::TESTS,
@@ -24,14 +29,19 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     methods::TESTS,
     control::TESTS,
     indexing::TESTS,
+    widths::TESTS,
     launches::TESTS,
     views::TESTS,
+    packing::TESTS,
     sharing::TESTS,
     barriers::TESTS,
     atomics::TESTS,
     contention::TESTS,
+    races::TESTS,
     maths::TESTS,
     faults::TESTS,
+    aftermath::TESTS,
     validation::TESTS,
+    limits::TESTS,
     buffers::TESTS,
 ];

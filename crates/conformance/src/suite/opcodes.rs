@@ -12,8 +12,9 @@ use lanework_ir::{
 };
 
 use super::native;
+use crate::allowances::allows_operation;
 use crate::harness::*;
-use crate::raw::{Data, Input, Job, agree};
+use crate::raw::{Data, Input, Job};
 use crate::{ballast, edges};
 
 macro_rules! at_each_type {
@@ -29,6 +30,8 @@ macro_rules! at_each_type {
         Test::new(module_path!(), concat!(stringify!($name), "_", stringify!($feed)), |device| {
             $feed(device, Scalar::$scalar)
         })
+        .needs(Need::of(Scalar::$scalar))
+        .may_need(&[Need::Buffers(14)])
     };
 }
 
@@ -47,14 +50,14 @@ pub(super) const TESTS: &[Test] = at_each_type!(
 );
 
 fn from_buffers(device: &Device, scalar: Scalar) -> Result<()> {
-    for (cases, operands) in [of_one(scalar), of_several(scalar)] {
+    for (cases, operands) in [of_one(device, scalar), of_several(scalar)] {
         Table::new(scalar, cases, Feed::Buffers).check(device, &operands)?;
     }
     Ok(())
 }
 
 fn from_arguments(device: &Device, scalar: Scalar) -> Result<()> {
-    for (cases, operands) in [of_one(scalar), of_several(scalar)] {
+    for (cases, operands) in [of_one(device, scalar), of_several(scalar)] {
         let table = Table::new(scalar, cases, Feed::Arguments);
         for &operands in &operands {
             table.check(device, &[operands])?;
@@ -66,7 +69,7 @@ fn from_arguments(device: &Device, scalar: Scalar) -> Result<()> {
 fn from_constants(device: &Device, scalar: Scalar) -> Result<()> {
     let mut random = Random::new(0);
     let mut folded = Vec::new();
-    for (cases, operands) in [of_one(scalar), of_several(scalar)] {
+    for (cases, operands) in [of_one(device, scalar), of_several(scalar)] {
         for case in cases {
             folded.extend([(); 6].map(|()| Case {
                 operands: random.pick(&operands).map(Operand::Constant),
@@ -130,8 +133,9 @@ impl Case {
     }
 }
 
-/// The operations with one operand, and what to try them on.
-fn of_one(scalar: Scalar) -> (Vec<Case>, Vec<[Const; 3]>) {
+/// The operations with one operand, and what to try them on. A cast to a type that the device lacks is left out, as
+/// that type's own tests see it refused.
+fn of_one(device: &Device, scalar: Scalar) -> (Vec<Case>, Vec<[Const; 3]>) {
     let mut cases = Vec::new();
     for &op in UnaryOp::ALL {
         // The maths functions have a module of their own.
@@ -139,7 +143,10 @@ fn of_one(scalar: Scalar) -> (Vec<Case>, Vec<[Const; 3]>) {
             cases.push(Case::new(Op::Unary(op), scalar));
         }
     }
-    for &to in Scalar::ALL {
+    for &to in Scalar::ALL
+        .iter()
+        .filter(|&&to| to == scalar || device.info().supports(to))
+    {
         if scalar.casts_to(to) {
             cases.push(Case::new(Op::Cast, to));
         }
@@ -266,12 +273,14 @@ impl Table {
                         Operand::Fed(n) => fed[n],
                         Operand::Constant(value) => value,
                     });
-                    let want =
-                        native::result(case.op, args, case.to).or(divides(case).then_some(args[0]));
-                    let want = want.expect("the oracle knows every operation");
-                    let [x, y, z] = args;
+                    let rust = |op, args: [Const; 3]| {
+                        let want =
+                            native::result(op, args, case.to).or(divides(case).then_some(args[0]));
+                        want.expect("the oracle knows every operation")
+                    };
+                    let ([x, y, z], want) = (args, rust(case.op, args));
                     assert!(
-                        agree(got, want),
+                        allows_operation(device.info(), case.op, args, got, &rust),
                         "{:?} to {} of {x}, {y}, {z} gave {got}, not {want}; the operands were {:?}",
                         case.op,
                         case.to,

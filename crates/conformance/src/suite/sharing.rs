@@ -1,11 +1,12 @@
 //! Shared memory.
 
+use crate::allowances::terms;
 use crate::harness::*;
 
 pub(super) const TESTS: &[Test] = &[
     case!(shared_memory_starts_at_zero_in_each_group),
-    case!(shared_memory_stays_in_its_group),
-    case!(shared_arrays_do_not_overlap),
+    case!(shared_memory_stays_in_its_group).needs(&[Need::I64]),
+    case!(shared_arrays_do_not_overlap).needs(&[Need::F64]),
     case!(flag_reaches_a_group_that_is_mostly_idle),
     case!(transposed_tiles),
     case!(tiled_product),
@@ -146,10 +147,7 @@ fn tiled_product(device: &Device) -> Result<()> {
         }
         c[at] = sum;
     }
-    let x: Vec<f32> = words(10, 96)
-        .iter()
-        .map(|&word| word as f32 / 1e9)
-        .collect();
+    let x = terms(device.info(), 10, 96);
     let (a, b) = (
         device.upload_shaped([8, 12], &x)?,
         device.upload_shaped([12, 8], &x)?,

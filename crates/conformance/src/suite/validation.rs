@@ -14,7 +14,9 @@ pub(super) const TESTS: &[Test] = &[
     case!(wrong_groups),
     case!(partial_group_of_a_cooperating_kernel),
     case!(too_large),
-    case!(largest_group_and_shared_memory).large(),
+    case!(largest_group_and_shared_memory)
+        .large()
+        .needs(&[Need::I64]),
     case!(wrong_transfers),
     case!(barrier_under_a_divergent_condition),
     case!(barrier_after_a_divergent_return),
@@ -192,7 +194,7 @@ fn too_large(device: &Device) -> Result<()> {
         device.zeros::<u8>(limits.buffer_bytes as usize + 1),
         AllocationTooLarge
     );
-    refused!(device.zeros::<f64>([1 << 32, 1 << 32]), AllocationTooLarge);
+    refused!(device.zeros::<f32>([1 << 32, 1 << 32]), AllocationTooLarge);
 
     let mut b = Builder::new("greedy", 1);
     b.shared("array", Scalar::U8, &[limits.shared_bytes + 1]);

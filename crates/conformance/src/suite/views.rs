@@ -7,7 +7,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(writing_touches_only_the_view),
     case!(permuted_in_three_dimensions),
     case!(repeated_elements),
-    case!(slices_at_odd_offsets),
+    case!(slices_at_odd_offsets).needs(&[Need::F64]),
     case!(walking_down_columns),
     case!(stencil_with_clamped_edges),
 ];

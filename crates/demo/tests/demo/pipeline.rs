@@ -1,4 +1,4 @@
-//! Images of every kind, from their files to the pipeline's result, on every runtime.
+//! Images of every kind, from their files to the pipeline's result, on every CPU runtime.
 
 use std::fs;
 

@@ -150,7 +150,7 @@ impl Folder {
         command
             .args(args)
             .current_dir(&self.0)
-            .env_remove("LANEWORK_DEVICE")
+            .env("LANEWORK_DEVICE", "cpu")
             .output()
             .unwrap()
     }

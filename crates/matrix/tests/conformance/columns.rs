@@ -6,73 +6,115 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use lanework_client::{Device, Error, Result};
-use lanework_conformance::Test;
+use lanework_conformance::{Outcome, Test};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::{Value, json};
 
-use crate::same_bits;
+use crate::{gpu, huge, same_bits};
 
-const INTERPRETER: &str = "check";
+type Open = fn() -> Result<Device>;
 
 /// A runtime.
 pub struct Column {
     name: &'static str,
-    open: fn() -> Result<Device>,
-    /// Why it cannot run here.
-    absence: Option<String>,
+    kind: Kind,
+    open: Open,
+    /// The description of its device, or why it cannot run here.
+    device: Result<String, String>,
     selected: usize,
-    started: Arc<AtomicUsize>,
-    passed: Arc<AtomicUsize>,
+    counts: Arc<Counts>,
+}
+
+/// A device with something taken away, and the tests that run on it.
+pub struct Variant {
+    pub name: &'static str,
+    pub open: Open,
+    pub runs: fn(&Test) -> bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Interpreter,
+    Jit,
+    Gpu,
+}
+
+#[derive(Default)]
+struct Counts {
+    started: AtomicUsize,
+    passed: AtomicUsize,
+    refused: AtomicUsize,
 }
 
 pub fn all() -> Vec<Column> {
     vec![
-        Column::new(INTERPRETER, || lanework_check::runtime().map(Device::new)),
-        Column::new("cranelift", || {
+        Column::new("check", Kind::Interpreter, || {
+            lanework_check::runtime().map(Device::new)
+        }),
+        Column::new("cranelift", Kind::Jit, || {
             lanework_cranelift::runtime().map(Device::new)
         }),
-        Column::new("mlir", || lanework_mlir::runtime().map(Device::new)),
+        Column::new("mlir", Kind::Jit, || {
+            lanework_mlir::runtime().map(Device::new)
+        }),
+        Column::new("wgpu", Kind::Gpu, gpu::open),
     ]
 }
 
 impl Column {
-    fn new(name: &'static str, open: fn() -> Result<Device>) -> Self {
-        // Any other error is left for the tests to fail with.
-        let absence = match open() {
-            Err(Error::Unavailable { reason, remedy, .. }) => Some(format!("{reason}: {remedy}")),
-            _ => None,
+    fn new(name: &'static str, kind: Kind, open: Open) -> Self {
+        let device = match open() {
+            Ok(device) => Ok(device.info().description.clone()),
+            Err(Error::Unavailable { reason, remedy, .. }) => Err(format!("{reason}: {remedy}")),
+            // Any other error is left for the tests to fail with.
+            Err(_) => Ok(String::new()),
         };
-        let (started, passed) = Default::default();
         Self {
             name,
+            kind,
             open,
-            absence,
+            device,
             selected: 0,
-            started,
-            passed,
+            counts: Arc::default(),
         }
     }
 
     /// Its tests, each of which gets a device of its own. They are ignored if the runtime is absent.
     pub fn trials(&mut self, suite: &[Test], arguments: &Arguments) -> Vec<Trial> {
         let (runtime, mut trials) = (self.name, Vec::new());
-        // To compare the interpreter with itself would show nothing.
-        let is_compiled = runtime != INTERPRETER;
-        for &test in suite
-            .iter()
-            .filter(|test| is_compiled || !test.is_generated())
-        {
-            trials.push(self.trial(&test.name(), move |device| Ok(test.run(device)?)));
+        let suite = suite.iter().filter(|test| match self.kind {
+            // To compare the interpreter with itself would show nothing.
+            Kind::Interpreter => !test.is_generated(),
+            Kind::Jit => true,
+            Kind::Gpu => !test.needs_strict_floats(),
+        });
+        let run = |test: Test| move |device: &Device| Ok(test.run(device)?);
+        for &test in suite.clone() {
+            trials.push(self.trial(&test.name(), self.open, run(test)));
         }
-        if is_compiled {
+        if self.kind != Kind::Interpreter {
+            let name = "huge::fault_in_an_item_past_two_to_the_32";
+            trials.push(self.trial(name, self.open, huge::fault_in_an_item_past_two_to_the_32));
+        }
+        if self.kind == Kind::Jit {
             for &(name, job) in same_bits::JOBS {
-                let compare = move |device: &Device| same_bits::compare(device, job);
-                trials.push(self.trial(&format!("same_bits::{name}"), compare));
+                let compare = move |device: &Device| {
+                    same_bits::compare(device, job).map(|()| Outcome::Passed)
+                };
+                trials.push(self.trial(&format!("same_bits::{name}"), self.open, compare));
             }
             for count in [1, 3, 8] {
-                trials.push(self.trial(&format!("threads::{count}"), move |_| {
-                    with_threads(runtime, count)
-                }));
+                let again =
+                    move |_: &Device| with_threads(runtime, count).map(|()| Outcome::Passed);
+                trials.push(self.trial(&format!("threads::{count}"), self.open, again));
+            }
+        }
+        if self.kind == Kind::Gpu {
+            for variant in gpu::VARIANTS {
+                for &test in suite.clone().filter(|test| (variant.runs)(test)) {
+                    let name = format!("{}::{}", variant.name, test.name());
+                    trials.push(self.trial(&name, variant.open, run(test)));
+                }
             }
         }
         self.selected = trials
@@ -86,37 +128,55 @@ impl Column {
         self.selected > 0
     }
 
-    pub fn explain_absence(&self) {
-        if let Some(reason) = &self.absence {
-            println!("{}: not run: {reason}", self.name);
+    /// Says why tests did not run, and how many of those that succeeded were refusals.
+    pub fn explain(&self) {
+        match (&self.device, self.counts.refused.load(Relaxed)) {
+            (Err(reason), _) => println!("{}: not run: {reason}", self.name),
+            (Ok(_), 0) => {}
+            (Ok(_), count) => println!(
+                "{}: {count} of these tests need what the device lacks, and were refused",
+                self.name
+            ),
         }
     }
 
     /// The counts, once the tests have run.
     pub fn report(&self) -> Value {
-        let (started, passed) = (self.started.load(Relaxed), self.passed.load(Relaxed));
+        let Counts {
+            started,
+            passed,
+            refused,
+        } = &*self.counts;
+        let [started, passed, refused] =
+            [started, passed, refused].map(|count| count.load(Relaxed));
         json!({
             "runtime": self.name,
+            "device": self.device.as_deref().unwrap_or_default(),
             "passed": passed,
-            "failed": started - passed,
+            "refused": refused,
+            "failed": started - passed - refused,
             "not_run": self.selected - started,
-            "reason": self.absence.as_deref().unwrap_or_default(),
+            "reason": self.device.as_ref().err().map_or("", String::as_str),
         })
     }
 
     fn trial(
         &self,
         name: &str,
-        body: impl FnOnce(&Device) -> Result<(), Failed> + Send + 'static,
+        open: Open,
+        body: impl FnOnce(&Device) -> Result<Outcome, Failed> + Send + 'static,
     ) -> Trial {
-        let (open, started, passed) = (self.open, self.started.clone(), self.passed.clone());
+        let counts = self.counts.clone();
         let run = move || {
-            started.fetch_add(1, Relaxed);
-            body(&open()?)?;
-            passed.fetch_add(1, Relaxed);
+            counts.started.fetch_add(1, Relaxed);
+            match body(&open()?)? {
+                Outcome::Passed => counts.passed.fetch_add(1, Relaxed),
+                Outcome::Refused(_) => counts.refused.fetch_add(1, Relaxed),
+                other => return Err(format!("the test did not run: {other:?}").into()),
+            };
             Ok(())
         };
-        Trial::test(format!("{}::{name}", self.name), run).with_ignored_flag(self.absence.is_some())
+        Trial::test(format!("{}::{name}", self.name), run).with_ignored_flag(self.device.is_err())
     }
 }
 

@@ -2,7 +2,10 @@
 //!
 //! | Tests | What they do |
 //! |---|---|
-//! | `RUNTIME::MODULE::TEST` | The suite on `check`, `cranelift` or `mlir` |
+//! | `RUNTIME::MODULE::TEST` | The suite on `check`, `cranelift`, `mlir` or `wgpu` |
+//! | `wgpu::without_64_bits::MODULE::TEST` | A part of the suite, with `f64` and 64-bit integers taken away |
+//! | `wgpu::small::MODULE::TEST` | A part of the suite, with small limits and no immediates |
+//! | `RUNTIME::huge::TEST` | Launch more than 2³² items |
 //! | `RUNTIME::same_bits::TEST` | Compare a JIT's floats with the interpreter's |
 //! | `RUNTIME::threads::COUNT` | Do that again in a process with so many threads |
 //! | `passes::each::MODULE::TEST` | The suite on the interpreter, after each pass in turn |
@@ -12,8 +15,12 @@
 //! |---|---|
 //! | `LANEWORK_SEEDS=FROM..TO` | The generated tests use these seeds |
 //! | `LANEWORK_MATRIX_REPORT=FILE` | Writes each runtime's counts there, a JSON object a line |
+//!
+//! A test of what a device lacks succeeds if the device refuses it, and counts as `refused`, not as `passed`.
 
 mod columns;
+mod gpu;
+mod huge;
 mod passes;
 mod same_bits;
 
@@ -55,7 +62,7 @@ fn run() -> Result<ExitCode, String> {
     if !arguments.list {
         columns.retain(columns::Column::is_selected);
         for column in &columns {
-            column.explain_absence();
+            column.explain();
         }
         if let Some(path) = env::var_os("LANEWORK_MATRIX_REPORT") {
             let lines: String = columns

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lanework_client::Device;
-use lanework_conformance::{Failure, Test};
+use lanework_conformance::{Failure, Outcome, Test};
 use lanework_ir::{Builder, Kernel, Verified, verify};
 use lanework_opt::{Refusal, Specialisation, Target, lower_observed};
 use libtest_mimic::{Failed, Trial};
@@ -82,9 +82,11 @@ impl Pipeline {
 
     fn run(self: &Arc<Self>, test: Test, stage: usize) -> Result<(), Failure> {
         let pipeline = self.clone();
-        test.run(&Device::new(lanework_check::runtime_with(
+        let outcome = test.run(&Device::new(lanework_check::runtime_with(
             move |kernel, spec| Ok(pipeline.stages(kernel, spec)?[stage].1.clone()),
-        )))
+        )))?;
+        assert_eq!(outcome, Outcome::Passed, "the interpreter lacks nothing");
+        Ok(())
     }
 
     fn passes(&self) -> Result<Vec<&'static str>, Failed> {

@@ -1,4 +1,4 @@
-//! The `bench-kernels` program, as a user runs it.
+//! The `bench-kernels` program, as a user with no Vulkan driver runs it.
 
 use std::fs;
 use std::process::{Command, Output};
@@ -45,6 +45,18 @@ fn an_unwritable_report_is_an_error() {
     assert!(failure(&["--json", path.to_str().unwrap()]).contains("cannot write"));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn without_a_driver_nothing_is_timed_on_wgpu() {
+    for runner in ["wgpu", "wgsl"] {
+        let complaint = failure(&["--runner", runner]);
+        assert!(
+            complaint.contains(&format!("{runner}: not run")),
+            "{complaint}"
+        );
+    }
+}
+
 #[cfg(not(feature = "mlir"))]
 #[test]
 fn asking_for_an_absent_runner_is_an_error() {
@@ -54,6 +66,8 @@ fn asking_for_an_absent_runner_is_an_error() {
 fn bench(args: &[&str]) -> Output {
     Command::new(env!("CARGO_BIN_EXE_bench-kernels"))
         .args(args)
+        .env("VK_DRIVER_FILES", "/nonexistent")
+        .env("VK_ICD_FILENAMES", "/nonexistent")
         .output()
         .unwrap()
 }

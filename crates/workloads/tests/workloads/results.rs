@@ -1,4 +1,4 @@
-//! Each workload, at its small size, on each runtime.
+//! Each workload, at its small size, on each CPU runtime.
 
 use lanework_workloads::{Case, Size, Workload, Wrong};
 

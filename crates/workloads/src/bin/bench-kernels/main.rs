@@ -1,21 +1,22 @@
-//! Verifies and times the workloads on the CPU runtimes.
+//! Verifies and times the workloads on Lanework's runtimes, and as hand-written WGSL.
+
+mod runner;
 
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, Write};
+use std::iter::zip;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
 
-use clap::Parser;
 use clap::builder::PossibleValuesParser;
-use lanework::Device;
-use lanework_workloads::{Case, Size, Workload};
+use clap::{Parser, value_parser};
+use lanework_workloads::{Size, Workload};
 
-const RUNNERS: [&str; 2] = ["mlir", "cranelift"];
+use self::runner::Outcome;
 
 /// As many as `peers.py` times.
-const LAUNCHES: usize = 11;
+const LAUNCHES: u16 = 11;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -27,9 +28,13 @@ struct Options {
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
 
-    /// Use this runner, and fail if it is absent; may be repeated [default: all that are present]
-    #[arg(long = "runner", value_name = "NAME", value_parser = RUNNERS)]
+    /// Use this runner, and fail if it is absent; may be repeated [default: the CPU's that are present]
+    #[arg(long = "runner", value_name = "NAME", value_parser = runner::NAMES)]
     runners: Vec<String>,
+
+    /// Take the median of so many launches
+    #[arg(long, value_name = "COUNT", default_value_t = LAUNCHES, value_parser = value_parser!(u16).range(1..))]
+    launches: u16,
 
     /// Time only these kernels
     #[arg(value_name = "CASE", value_parser = PossibleValuesParser::new(Workload::ALL.iter().map(|w| w.name())))]
@@ -48,7 +53,7 @@ fn main() -> ExitCode {
 
 fn bench(options: &Options) -> Result<()> {
     let out = &mut io::stdout();
-    let runners = open_runners(&options.runners, out)?;
+    let runners = runner::open(&options.runners, out)?;
     let mut json = match &options.json {
         Some(path) => Some(
             File::create(path)
@@ -62,6 +67,8 @@ fn bench(options: &Options) -> Result<()> {
             options.cases.is_empty() || options.cases.iter().any(|case| case == workload.name())
         })
         .collect();
+    let column = |name| runners.iter().position(|runner| runner.name == name);
+    let rivals = Option::zip(column("wgpu"), column("wgsl"));
 
     if cfg!(debug_assertions) {
         writeln!(
@@ -69,21 +76,26 @@ fn bench(options: &Options) -> Result<()> {
             "This is a debug build: launches cost more than with --release."
         )?;
     }
-    write!(out, "\nMedian of {LAUNCHES} launches, in ms\n{:20}", "")?;
-    for (runner, _) in &runners {
-        write!(out, "{runner:>12}")?;
+    write!(
+        out,
+        "\nMedian of {} launches, in ms\n{:20}",
+        options.launches, ""
+    )?;
+    for runner in &runners {
+        write!(out, "{:>12}", runner.name)?;
     }
-    writeln!(out)?;
+    writeln!(out, "{}", rivals.map_or("", |_| "   wgpu/wgsl"))?;
 
-    let mut failures = Vec::new();
+    let (mut ratios, mut refusals, mut failures) = (Vec::new(), Vec::new(), Vec::new());
     for (number, workload) in (1..).zip(&workloads) {
         let name = workload.name();
         write!(out, "{number:>2}/{:<2} {name:14}", workloads.len())?;
         out.flush()?;
         let case = workload.case(Size::Full);
-        for (runner, device) in &runners {
-            match measure(&case, device) {
-                Ok(ms) => {
+        let outcomes = runner::measure(&case, &runners, options.launches.into());
+        for (runner, outcome) in zip(runners.iter().map(|runner| runner.name), &outcomes) {
+            match outcome {
+                Outcome::Timed(ms) => {
                     write!(out, "{ms:>12.3}")?;
                     if let Some(json) = &mut json {
                         writeln!(
@@ -92,55 +104,39 @@ fn bench(options: &Options) -> Result<()> {
                         )?;
                     }
                 }
-                Err(error) => {
+                Outcome::Refused(reason) => {
+                    write!(out, "{:>12}", "refused")?;
+                    refusals.push(format!("{name} on {runner}: not run: {reason}"));
+                }
+                Outcome::Failed(error) => {
                     write!(out, "{:>12}", "FAILED")?;
                     failures.push(format!("{name} on {runner}: {error}"));
                 }
             }
-            out.flush()?;
+        }
+        if let Some((Outcome::Timed(ours), Outcome::Timed(theirs))) =
+            rivals.map(|(ours, theirs)| (&outcomes[ours], &outcomes[theirs]))
+        {
+            write!(out, "{:>12.2}", ours / theirs)?;
+            ratios.push(ours / theirs);
         }
         writeln!(out)?;
+    }
+    if !ratios.is_empty() {
+        let count = ratios.len();
+        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / count as f64).exp();
+        writeln!(
+            out,
+            "\nGeometric mean of wgpu/wgsl: {mean:.2}, over {count} of {} kernels",
+            workloads.len()
+        )?;
+    }
+    for refusal in refusals {
+        writeln!(out, "{refusal}")?;
     }
     if failures.is_empty() {
         Ok(())
     } else {
         Err(failures.join("\nerror: ").into())
     }
-}
-
-/// Opens the runners that are asked for, or all that are present if none is, and describes each.
-fn open_runners(asked: &[String], out: &mut impl Write) -> Result<Vec<(&'static str, Device)>> {
-    let mut runners = Vec::new();
-    for name in RUNNERS {
-        if !asked.is_empty() && !asked.iter().any(|asked| asked == name) {
-            continue;
-        }
-        match lanework::device_named(name) {
-            Ok(device) => {
-                writeln!(out, "{device}")?;
-                runners.push((name, device));
-            }
-            Err(error) if asked.is_empty() => writeln!(out, "{name}: not run: {error}")?,
-            Err(error) => return Err(format!("{name}: not run: {error}").into()),
-        }
-    }
-    if runners.is_empty() {
-        return Err("no runner is present".into());
-    }
-    Ok(runners)
-}
-
-/// The median time of a launch in milliseconds, if the first one gives the right result.
-fn measure(case: &Case, device: &Device) -> Result<f64> {
-    let mut job = case.load(device)?;
-    job.run()?;
-    case.verify(&job.output()?)?;
-    let mut times = [0.0; LAUNCHES];
-    for time in &mut times {
-        let start = Instant::now();
-        job.run()?;
-        *time = start.elapsed().as_secs_f64() * 1e3;
-    }
-    times.sort_by(f64::total_cmp);
-    Ok(times[LAUNCHES / 2])
 }

@@ -1,0 +1,95 @@
+//! Kernels with data races. Their values are unspecified, but they end, and stay within their arguments.
+
+use crate::harness::*;
+
+pub(super) const TESTS: &[Test] = &[
+    case!(group_agrees_on_a_racing_barrier_condition),
+    case!(guard_applies_to_the_racing_index_that_is_used),
+    case!(racing_index_stays_within_its_view),
+];
+
+fn group_agrees_on_a_racing_barrier_condition(device: &Device) -> Result<()> {
+    #[kernel(group = 40)]
+    fn flicker(at: Item, waits: &mut [u32], flag: &mut [u32]) {
+        let mut count = 0;
+        for round in 0..20 {
+            flag[0] = at.index() as u32 / 3 + round;
+            if flag[0] & 1 == 0 {
+                at.barrier();
+                count += 1;
+            }
+        }
+        let mut rounds = 0;
+        while rounds < 20 && flag[0] & 3 != 0 {
+            at.barrier();
+            flag[0] = at.index() as u32 / 5 + rounds;
+            rounds += 1;
+        }
+        waits[at] = 1 + count + 100 * rounds;
+    }
+    let mut waits = device.zeros::<u32>(640)?;
+    flicker(&mut waits, &mut device.zeros::<u32>(1)?).launch(640)?;
+    for group in waits.to_vec()?.chunks(40) {
+        same(
+            "the barriers that each item passed",
+            group,
+            [group[0].max(1); 40],
+        );
+    }
+    Ok(())
+}
+
+/// Launches on the middle third of a buffer, and checks the rest if it can be read.
+fn within_a_view(
+    device: &Device,
+    launch: impl Fn(&mut Buffer<u32>, &mut Buffer<u32>) -> Result<()>,
+) -> Result<()> {
+    let all = device.filled(48, UNTOUCHED)?;
+    launch(&mut all.slice(0, 16..32)?, &mut device.zeros::<u32>(1)?)?;
+    let all = all.to_vec()?;
+    same("before the view", &all[..16], [UNTOUCHED; 16]);
+    same("after the view", &all[32..], [UNTOUCHED; 16]);
+    Ok(())
+}
+
+/// Mostly within 16 elements, and otherwise just or far beyond them.
+#[device]
+fn some_index(n: u32) -> u32 {
+    match n % 5 {
+        0 => 16 + n % 16,
+        1 => 0x3fff_fff0,
+        _ => n % 16,
+    }
+}
+
+fn guard_applies_to_the_racing_index_that_is_used(device: &Device) -> Result<()> {
+    #[kernel(group = 32)]
+    fn guarded(at: Item, out: &mut [u32], cell: &mut [u32]) {
+        for round in 0..10 {
+            let index = cell[0] as usize;
+            if index < out.len() {
+                out[index] = round;
+            }
+            cell[0] = some_index(at.index() as u32 + round);
+        }
+    }
+    within_a_view(device, |out, cell| guarded(out, cell).launch_groups(30))
+}
+
+fn racing_index_stays_within_its_view(device: &Device) -> Result<()> {
+    #[kernel(group = 32)]
+    fn unguarded(at: Item, out: &mut [u32], cell: &mut [u32]) {
+        for round in 0..10 {
+            out[cell[0] as usize] = round;
+            cell[0] = some_index(at.index() as u32 + round);
+        }
+    }
+    match within_a_view(device, |out, cell| unguarded(out, cell).launch_groups(30)) {
+        Err(Error::Fault(fault)) => {
+            assert_eq!(fault.length(), Some(16), "{fault}");
+            assert!(fault.index() >= Some(16), "{fault}");
+            Ok(())
+        }
+        other => other,
+    }
+}
