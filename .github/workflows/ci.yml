@@ -29,11 +29,21 @@ jobs:
             run: ci/test --backend cranelift
           - name: mlir
             run: ci/test --backend mlir
+          - name: wgpu, on lavapipe
+            run: ci/test --backend wgpu
+            conda: true
           - name: every test, and the lint
             run: ci/test && ci/lint
-          - name: without LLVM
-            run: ci/without-llvm
+            conda: true
+          - name: without LLVM or Vulkan
+            run: ci/without-llvm --all
     steps:
       - uses: actions/checkout@v4
       - run: ci/setup
+      # Lavapipe comes from conda-forge.
+      - if: matrix.conda
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+          micromamba-binary-path: /usr/local/bin/micromamba
       - run: ${{ matrix.run }}

@@ -1,8 +1,10 @@
 //! Runs Cargo on the workspace, with or without MLIR.
 
 use std::env;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
 
 use crate::Result;
 use crate::llvm::{Found, Llvm};
@@ -34,13 +36,68 @@ pub fn succeeds(command: &mut Command) -> Result<bool> {
         .success())
 }
 
+/// Runs a `cargo build` in release mode, and gives the files of some of its targets. They are selected from the
+/// whole workspace, so that all chores share one build of the dependencies.
+pub fn build_release<const N: usize>(
+    build: &mut Command,
+    targets: [&str; N],
+) -> Result<[PathBuf; N]> {
+    build.args([
+        "--release",
+        "--workspace",
+        "--message-format=json-render-diagnostics",
+    ]);
+    let output = build.stderr(Stdio::inherit()).output();
+    let output = output.map_err(|error| format!("cannot run cargo: {error}"))?;
+    let messages = String::from_utf8_lossy(&output.stdout);
+    let files: Vec<_> = targets
+        .iter()
+        .filter_map(|target| executable(&messages, target))
+        .collect();
+    match files.try_into() {
+        Ok(files) if output.status.success() => Ok(files),
+        _ => Err(format!("{} could not be built", targets.join(", ")).into()),
+    }
+}
+
+/// What a command prints, if it runs and succeeds.
+pub fn output(command: &mut Command) -> Option<String> {
+    let output = command.stdin(Stdio::null()).output().ok()?;
+    let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+    output.status.success().then_some(text)
+}
+
 /// Says which configuration is built, and why.
 pub fn announce(found: &Found) {
     match found {
         Ok(llvm) => println!("Building with MLIR: {llvm}."),
         Err(missing) => println!(
-            "Building without LLVM, so Cranelift compiles the kernels: {}.\nFor MLIR, {}.",
+            "Building without LLVM, so Cranelift compiles kernels for the CPU: {}.\nFor MLIR, {}.",
             missing.reason, missing.remedy
         ),
+    }
+}
+
+/// The file of a target, by Cargo's messages.
+fn executable(messages: &str, target: &str) -> Option<PathBuf> {
+    messages
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|message| message["target"]["name"] == target)
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::executable;
+
+    #[test]
+    fn a_program_is_told_from_a_library_of_its_name() {
+        let messages = r#"{"target":{"name":"demo"},"executable":null}
+{"target":{"name":"doctor"},"executable":"/t/doctor"}
+{"target":{"name":"demo"},"executable":"/t/demo"}
+{"reason":"build-finished"}"#;
+        assert_eq!(executable(messages, "demo"), Some("/t/demo".into()));
+        assert_eq!(executable(messages, "conformance"), None);
     }
 }

@@ -1,13 +1,18 @@
 //! The chores of the Lanework workspace: `cargo xtask --help` lists them.
 
+mod accuracy;
 mod cargo;
+mod conda;
 mod lint;
 mod llvm;
+mod pack;
 mod program;
 mod test;
+mod vulkan;
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Command, arg, value_parser};
@@ -35,26 +40,40 @@ fn cli() -> Command {
             arg!(--backend <NAME> "Runs only this runtime's conformance tests")
                 .value_parser(test::RUNTIMES),
         )
-        .arg(arg!(--"require-all" "Fails if a runtime did not run"));
-    let kernels = Command::new("kernels")
-        .about("Times and verifies the workloads: [--json FILE] [--runner NAME]... [CASE]...")
-        .disable_help_flag(true)
-        .arg(
+        .arg(arg!(--"require-all" "Fails if a runtime or a test did not run"));
+    let benchmark = |name, about| {
+        Command::new(name).about(about).disable_help_flag(true).arg(
             arg!([ARGS]... "Passed on to the benchmark")
                 .allow_hyphen_values(true)
                 .trailing_var_arg(true)
                 .value_parser(value_parser!(OsString)),
-        );
+        )
+    };
+    let kernels = benchmark(
+        "kernels",
+        "Times and verifies the workloads: [--json FILE] [--runner NAME]... [CASE]...",
+    );
+    let gpu = benchmark(
+        "gpu",
+        "Does so on wgpu, beside hand-written WGSL: [--json FILE] [CASE]...",
+    );
     let bench = Command::new("bench")
         .about("Runs a benchmark in release mode")
-        .subcommand(kernels)
+        .subcommands([kernels, gpu])
         .subcommand_required(true)
         .arg_required_else_help(true);
     let lint = Command::new("lint").about("Runs rustfmt, clippy and rustdoc with warnings denied");
+    let doctor = Command::new("doctor")
+        .about("Reports on every device, and runs a kernel on each that works");
+    let accuracy = Command::new("accuracy")
+        .about("Measures the CPU's maths functions on every f32, which takes minutes");
+    let pack = Command::new("pack")
+        .about("Builds an archive that runs the suite and the benchmarks on another machine")
+        .arg(arg!(--out <FILE> "The .tar.gz to write").value_parser(value_parser!(PathBuf)));
     Command::new("xtask")
         .bin_name("cargo xtask")
         .about("The chores of the Lanework workspace")
-        .subcommands([demo, test, lint, bench])
+        .subcommands([demo, doctor, test, accuracy, lint, bench, pack])
         .subcommand_required(true)
         .arg_required_else_help(true)
 }
@@ -69,7 +88,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
             }
             args.extend(matches.get_flag("verify").then(|| "--verify".into()));
             args.extend(matches.get_one::<OsString>("IMAGE").cloned());
-            program::run("lanework-demo", "demo", &args)
+            program::run("demo", &args)
         }
         ("test", _) => test::run(&test::Options {
             install: matches.get_flag("install"),
@@ -77,13 +96,16 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
             require_all: matches.get_flag("require-all"),
         }),
         ("lint", _) => lint::run(),
-        ("bench", Some(("kernels", matches))) => {
-            let args = matches.get_many::<OsString>("ARGS").into_iter().flatten();
-            program::run(
-                "lanework-workloads",
-                "bench-kernels",
-                &args.cloned().collect::<Vec<_>>(),
-            )
+        ("doctor", _) => program::run("doctor", &[]),
+        ("accuracy", _) => accuracy::run(),
+        ("pack", _) => pack::run(matches.get_one::<PathBuf>("out").map(PathBuf::as_path)),
+        ("bench", Some((benchmark, matches))) => {
+            let mut args = Vec::new();
+            if benchmark == "gpu" {
+                args.extend(["--runner=wgpu".into(), "--runner=wgsl".into()]);
+            }
+            args.extend(matches.get_many("ARGS").into_iter().flatten().cloned());
+            program::run("bench-kernels", &args)
         }
         _ => unreachable!("clap accepts only the chores of `cli`"),
     }

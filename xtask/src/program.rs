@@ -2,25 +2,25 @@
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, stderr};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
-use crate::cargo::{announce, cargo, succeeds};
-use crate::{Result, llvm};
+use crate::cargo::{announce, build_release, cargo};
+use crate::{Result, llvm, vulkan};
 
 /// Builds and runs a binary, which reports its own errors.
-pub fn run(package: &str, binary: &str, args: &[OsString]) -> Result<ExitCode> {
+pub fn run(binary: &str, args: &[OsString]) -> Result<ExitCode> {
     let found = llvm::find();
     announce(&found);
-    let release = |verb| {
-        let mut command = cargo(verb, found.as_ref().ok());
-        command.args(["--release", "--package", package, "--bin", binary]);
-        command
-    };
+    let device = vulkan::find();
+    device.iter().for_each(|device| println!("{device}"));
+    let mut build = cargo("build", found.as_ref().ok());
     // The first build takes minutes, so a person sees its progress.
-    if stderr().is_terminal() && !succeeds(&mut release("build"))? {
-        return Ok(ExitCode::FAILURE);
-    }
-    let status = release("run").args(["--quiet", "--"]).args(args).status()?;
+    build.args((!stderr().is_terminal()).then_some("--quiet"));
+    let [program] = build_release(build.args(["--bin", binary]), [binary])?;
+    let status = Command::new(program)
+        .args(args)
+        .envs(device.iter().flat_map(vulkan::TestDevice::environment))
+        .status()?;
     match status.code() {
         Some(code) => Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from)),
         None => Err(format!("{binary} ended with {status}").into()),

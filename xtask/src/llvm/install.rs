@@ -1,13 +1,12 @@
 //! Installs LLVM 22 from Debian's packages, or else from conda-forge's.
 
-use std::env;
-use std::path::PathBuf;
 use std::process::Command;
 
 use xshell::{Shell, cmd};
 
-use super::{Found, Missing, find, output, setting};
-use crate::Result;
+use super::{CONDA_NAME, Found, Missing, find, setting};
+use crate::cargo::output;
+use crate::{Result, conda};
 
 const DEBIAN: &[&str] = &[
     "llvm-22-dev",
@@ -53,16 +52,8 @@ pub fn find_or_install(shell: &Shell) -> Found {
     })
 }
 
-/// Where conda-forge's LLVM goes: a folder of the user's cache.
-pub(super) fn conda_prefix() -> Option<PathBuf> {
-    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let cache = cache.filter(|folder| folder.is_absolute());
-    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")))?;
-    Some(cache.join("lanework/llvm-22"))
-}
-
 fn with_apt(shell: &Shell) -> Result<()> {
-    if !runs("apt-get") {
+    if output(Command::new("apt-get").arg("--version")).is_none() {
         return Err("there is no apt-get".into());
     }
     let is_root = output(Command::new("id").arg("-u")).is_some_and(|user| user == "0");
@@ -86,23 +77,5 @@ fn with_apt(shell: &Shell) -> Result<()> {
 }
 
 fn with_conda(shell: &Shell) -> Result<()> {
-    let program = ["micromamba", "mamba", "conda"]
-        .into_iter()
-        .find(|name| runs(name));
-    let program = program.ok_or("there is no micromamba, mamba or conda")?;
-    let prefix = conda_prefix().ok_or("there is no home folder")?;
-    let verb = if prefix.join("conda-meta").is_dir() {
-        "install"
-    } else {
-        "create"
-    };
-    cmd!(shell, "{program} {verb} --yes --prefix {prefix}")
-        .args(["--override-channels", "--channel", "conda-forge"])
-        .args(CONDA)
-        .run()
-        .map_err(|_| format!("{program} failed").into())
-}
-
-fn runs(program: &str) -> bool {
-    output(Command::new(program).arg("--version")).is_some()
+    conda::install(shell, CONDA_NAME, CONDA).map(drop)
 }

@@ -4,13 +4,18 @@ mod install;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fmt, fs};
 
 pub use self::install::find_or_install;
+use crate::cargo::output;
+use crate::conda;
 
 /// The setting that names a prefix. `mlir-sys` reads it too.
 const SETTING: &str = "MLIR_SYS_220_PREFIX";
+
+/// The name of the installation that `--install` makes from conda-forge's packages.
+const CONDA_NAME: &str = "llvm-22";
 
 const USUAL_PREFIXES: &[&str] = &[
     "/usr/lib/llvm-22",
@@ -53,7 +58,7 @@ pub fn find() -> Found {
         .map(PathBuf::from);
     let candidates = on_path
         .chain(USUAL_PREFIXES.iter().map(PathBuf::from))
-        .chain(install::conda_prefix());
+        .chain(conda::prefix(CONDA_NAME));
     let mut reason = None;
     for prefix in candidates {
         match Llvm::at(&prefix) {
@@ -196,13 +201,6 @@ fn unlinkable(flag: &str, libraries: &Path) -> Option<String> {
     // Elsewhere system libraries need not be files.
     let missing = cfg!(target_os = "linux") && !exists("so") && !exists("a");
     missing.then(|| format!("the development files of lib{name}"))
-}
-
-/// What a command prints, if it runs and succeeds.
-fn output(command: &mut Command) -> Option<String> {
-    let output = command.stdin(Stdio::null()).output().ok()?;
-    let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
-    output.status.success().then_some(text)
 }
 
 #[cfg(all(test, unix))]

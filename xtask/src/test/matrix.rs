@@ -11,9 +11,19 @@ pub struct Matrix {
 
 struct Row {
     runtime: String,
-    /// Passed, failed and not run, if the suite reported them.
-    counts: Option<[u64; 3]>,
-    reason: String,
+    /// If the suite reported them.
+    counts: Option<Counts>,
+    /// Why tests did not run, or else the adapter that they ran on.
+    note: String,
+}
+
+#[derive(Clone, Copy)]
+struct Counts {
+    passed: u64,
+    /// Tests of what the device lacks, which got the error that says so.
+    refused: u64,
+    failed: u64,
+    not_run: u64,
 }
 
 impl Matrix {
@@ -26,17 +36,23 @@ impl Matrix {
         let row = |&runtime: &&str| {
             let line = lines.iter().find(|line| line["runtime"] == runtime);
             let counts = line.and_then(|line| {
-                let count = |key| line[key].as_u64();
-                Some([count("passed")?, count("failed")?, count("not_run")?])
+                Some(Counts {
+                    passed: line["passed"].as_u64()?,
+                    refused: line["refused"].as_u64()?,
+                    failed: line["failed"].as_u64()?,
+                    not_run: line["not_run"].as_u64()?,
+                })
             });
-            let reason = match line.filter(|_| counts.is_some()) {
-                Some(line) => line["reason"].as_str().unwrap_or_default(),
-                None => "no report: the suite crashed or did not build",
+            let text = |key| line.and_then(|line| line[key].as_str()).unwrap_or_default();
+            let note = match (counts, text("reason")) {
+                (None, _) => "no report: the suite crashed or did not build",
+                (_, "") if runtime == "wgpu" => text("device"),
+                (_, reason) => reason,
             };
             Row {
                 runtime: runtime.to_owned(),
                 counts,
-                reason: reason.split_whitespace().collect::<Vec<_>>().join(" "),
+                note: note.split_whitespace().collect::<Vec<_>>().join(" "),
             }
         };
         Self {
@@ -47,9 +63,8 @@ impl Matrix {
     /// Gives a better reason for a runtime's tests that did not run.
     pub fn explain(&mut self, runtime: &str, reason: &str) {
         for row in &mut self.rows {
-            if row.runtime == runtime && matches!(row.counts, Some([_, _, not_run]) if not_run > 0)
-            {
-                reason.clone_into(&mut row.reason);
+            if row.runtime == runtime && row.counts.is_some_and(|counts| counts.not_run > 0) {
+                reason.clone_into(&mut row.note);
             }
         }
     }
@@ -59,26 +74,31 @@ impl Matrix {
         self.rows.iter().all(|row| row.counts.is_some())
     }
 
+    /// The tests that were refused, on all runtimes.
+    pub fn refused(&self) -> u64 {
+        let counts = self.rows.iter().filter_map(|row| row.counts);
+        counts.map(|counts| counts.refused).sum()
+    }
+
     /// The runtimes that ran no test, or not all of them.
     pub fn not_run(&self) -> Vec<&str> {
-        let ran =
-            |row: &Row| matches!(row.counts, Some([passed, failed, 0]) if passed + failed > 0);
-        let rows = self.rows.iter().filter(|row| !ran(row));
+        let ran = |counts: Counts| counts.not_run == 0 && counts.passed + counts.failed > 0;
+        let rows = self.rows.iter().filter(|row| !row.counts.is_some_and(ran));
         rows.map(|row| row.runtime.as_str()).collect()
     }
 }
 
 impl fmt::Display for Matrix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "runtime      passed   failed  not run")?;
+        writeln!(f, "runtime      passed  refused   failed  not run")?;
         for row in &self.rows {
-            let cell = |index: usize| {
-                row.counts
-                    .map_or("-".to_owned(), |all| all[index].to_string())
+            let cells = match row.counts {
+                Some(all) => [all.passed, all.refused, all.failed, all.not_run]
+                    .map(|count| count.to_string()),
+                None => ["-"; 4].map(str::to_owned),
             };
-            let [passed, failed, not_run] = [0, 1, 2].map(cell);
-            let (runtime, reason) = (&row.runtime, &row.reason);
-            let line = format!("{runtime:<10}{passed:>9}{failed:>9}{not_run:>9}  {reason}");
+            let cells = cells.map(|cell| format!("{cell:>9}")).concat();
+            let line = format!("{:<10}{cells}  {}", row.runtime, row.note);
             writeln!(f, "{}", line.trim_end())?;
         }
         Ok(())
@@ -89,19 +109,22 @@ impl fmt::Display for Matrix {
 mod tests {
     use super::Matrix;
 
-    const REPORT: &str = r#"{"runtime":"check","passed":7,"failed":1,"not_run":0,"reason":null}
-{"runtime":"mlir","passed":0,"failed":0,"not_run":8,"reason":"built\n  without LLVM"}"#;
+    const REPORT: &str = r#"{"runtime":"check","passed":7,"refused":0,"failed":1,"not_run":0,"reason":null}
+{"runtime":"mlir","passed":0,"refused":0,"failed":0,"not_run":8,"reason":"built\n  without LLVM"}
+{"runtime":"wgpu","passed":5,"refused":3,"failed":0,"not_run":0,"reason":"","device":"llvmpipe"}"#;
 
     #[test]
     fn absent_and_unreported_runtimes_never_pass() {
-        let matrix = Matrix::new(&["check", "cranelift", "mlir"], REPORT);
+        let matrix = Matrix::new(&["check", "cranelift", "mlir", "wgpu"], REPORT);
         assert!(!matrix.is_complete());
         assert_eq!(matrix.not_run(), ["cranelift", "mlir"]);
+        assert_eq!(matrix.refused(), 3);
         let expected = "\
-runtime      passed   failed  not run
-check             7        1        0
-cranelift         -        -        -  no report: the suite crashed or did not build
-mlir              0        0        8  built without LLVM
+runtime      passed  refused   failed  not run
+check             7        0        1        0
+cranelift         -        -        -        -  no report: the suite crashed or did not build
+mlir              0        0        0        8  built without LLVM
+wgpu              5        3        0        0  llvmpipe
 ";
         assert_eq!(matrix.to_string(), expected);
     }

@@ -12,10 +12,10 @@ use xshell::Shell;
 use self::matrix::Matrix;
 use self::tally::Tally;
 use crate::cargo::{announce, cargo};
-use crate::{Result, llvm};
+use crate::{Result, llvm, vulkan};
 
 /// The columns of the conformance suite.
-pub const RUNTIMES: [&str; 3] = ["check", "cranelift", "mlir"];
+pub const RUNTIMES: [&str; 4] = ["check", "cranelift", "mlir", "wgpu"];
 
 /// What to run.
 pub struct Options<'a> {
@@ -23,7 +23,7 @@ pub struct Options<'a> {
     pub install: bool,
     /// The one column to run, instead of everything.
     pub backend: Option<&'a str>,
-    /// Whether a runtime that does not run is a failure.
+    /// Whether a runtime or a test that does not run is a failure.
     pub require_all: bool,
 }
 
@@ -35,11 +35,19 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
         false => llvm::find(),
     });
     found.iter().for_each(announce);
+    let device = match options.install && runtimes.contains(&"wgpu") {
+        true => vulkan::find_or_install(&shell)
+            .inspect_err(|error| println!("The test device could not be installed: {error}."))
+            .ok(),
+        false => vulkan::find(),
+    };
+    device.iter().for_each(|device| println!("{device}"));
 
     let folder = shell.create_temp_dir()?;
     let report = folder.path().join("matrix.jsonl");
     let mut command = cargo("test", found.as_ref().and_then(|found| found.as_ref().ok()));
     command.args(["--workspace", "--no-fail-fast"]);
+    command.envs(device.iter().flat_map(vulkan::TestDevice::environment));
     // Tests choose their own devices.
     command
         .env("LANEWORK_MATRIX_REPORT", &report)
@@ -55,12 +63,26 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     }
     let failures = tally.failures(succeeded && matrix.is_complete());
     let not_run = matrix.not_run();
-    let unmet = (options.require_all || options.backend.is_some()) && !not_run.is_empty();
+    let is_required = options.require_all || options.backend.is_some();
     println!("\n{matrix}");
-    if unmet {
-        println!("Required, but not run: {}.", not_run.join(", "));
+    if let Some(first) = tally.ignored.first() {
+        let count = tally.ignored.len();
+        println!("{count} tests were not run, such as {first}. Their output above says why.");
     }
-    println!("{} passed, {failures} failed", tally.passed);
+    if device.is_none() && runtimes.contains(&"wgpu") && !tally.ignored.is_empty() {
+        println!("The test device is not installed: {}.", vulkan::REMEDY);
+    }
+    let unmet = is_required && !(not_run.is_empty() && tally.ignored.is_empty());
+    if unmet {
+        let what = match not_run.is_empty() {
+            true => format!("{} tests", tally.ignored.len()),
+            false => not_run.join(", "),
+        };
+        println!("Required, but not run: {what}.");
+    }
+    // The test harness knows no refusals, and counts them as passed.
+    let passed = tally.passed.saturating_sub(matrix.refused());
+    println!("{passed} passed, {failures} failed");
     Ok(ExitCode::from(u8::from(failures > 0 || unmet)))
 }
 

@@ -1,9 +1,13 @@
 //! Counts tests from what their binaries print.
 
+use crate::accuracy;
+
 /// The totals of a run of `cargo test`.
 #[derive(Debug, Default)]
 pub struct Tally {
     pub passed: u64,
+    /// The tests that were ignored, but for examples in the docs and those that another chore runs.
+    pub ignored: Vec<String>,
     failed: u64,
     /// Whether a binary has started and not yet given its result.
     running: bool,
@@ -32,6 +36,11 @@ impl Tally {
                 self.passed += passed.parse().unwrap_or(0);
                 self.failed += failed.parse().unwrap_or(0);
                 self.running = false;
+            }
+            ["test", name, "...", "ignored" | "ignored,", ..]
+                if !line.contains(accuracy::COMMAND) =>
+            {
+                self.ignored.push(name.to_owned());
             }
             _ => {}
         }
@@ -65,6 +74,21 @@ mod tests {
     fn results_add_up() {
         assert_eq!(counts(&[GOOD, GOOD].concat(), true), (6, 0));
         assert_eq!(counts(&[GOOD, BAD].concat(), false), (4, 2));
+    }
+
+    #[test]
+    fn ignored_tests_are_noted_unless_they_are_meant_to_be() {
+        let mut tally = Tally::default();
+        for line in [
+            "test spirv::casts      ... ignored",
+            "test wgpu::reads ... ignored, there is no adapter",
+            "test wgpu::writes ... ok",
+            "test every_f32 ... ignored, takes minutes: cargo xtask accuracy",
+            "test src/lib.rs - kernel (line 7) ... ignored",
+        ] {
+            tally.read(line);
+        }
+        assert_eq!(tally.ignored, ["spirv::casts", "wgpu::reads"]);
     }
 
     #[test]
