@@ -17,10 +17,13 @@ use case::{Case, call, is_nan};
 fn arithmetic_matches_eval() {
     for &scalar in Scalar::ALL {
         let unary = UnaryOp::ALL.iter().filter(|op| op.takes(scalar));
-        for &op in unary.filter(|op| !matches!(op, UnaryOp::Exp | UnaryOp::Ln | UnaryOp::Erf)) {
+        for &op in unary.filter(|op| !op.is_maths()) {
             check(Op::Unary(op), &[scalar], scalar);
         }
-        for &op in BinaryOp::ALL.iter().filter(|op| op.takes(scalar)) {
+        for &op in BinaryOp::ALL
+            .iter()
+            .filter(|op| op.takes(scalar) && !op.is_maths())
+        {
             if scalar.is_float() || !matches!(op, BinaryOp::Div | BinaryOp::Rem) {
                 check(Op::Binary(op), &[scalar; 2], scalar);
             }
@@ -205,6 +208,7 @@ fn random_chains_match_eval() {
         .iter()
         .filter(|op| !matches!(op, BinaryOp::Div | BinaryOp::Rem));
     ops.extend(binary.flat_map(|&op| [Op::Binary(op); 2]));
+    ops.retain(|op| !op.is_maths());
 
     for seed in 0..150 {
         let (mut case, mut random) = (Case::new(), Random(seed));

@@ -7,8 +7,8 @@ use crate::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp};
 /// Works out one lane of [`Op::Unary`], [`Op::Binary`], [`Op::MulAdd`], [`Op::Compare`], [`Op::Select`],
 /// [`Op::Cast`] or [`Op::Bitcast`], as Rust does in release mode. `to` is the type of the result.
 ///
-/// It gives `None` for a division that faults or is undefined, for `Exp`, `Ln` and `Erf`, whose bits the maths
-/// library defines, for any other operation, and for arguments that the operation does not take.
+/// It gives `None` for a division that faults or is undefined, for a [maths function](Op::is_maths), for
+/// any other operation, and for arguments that the operation does not take.
 ///
 /// ```
 /// use lanework_ir::{BinaryOp, Const, Op, Scalar, eval};
@@ -61,14 +61,21 @@ impl UnaryOp {
             Self::Not => !scalar.is_float(),
             Self::Abs => scalar.is_signed() || scalar.is_float(),
             Self::CountOnes | Self::LeadingZeros | Self::TrailingZeros => scalar.is_int(),
-            Self::Sqrt
-            | Self::Floor
-            | Self::Ceil
-            | Self::Trunc
-            | Self::RoundTiesEven
-            | Self::Exp
-            | Self::Ln
-            | Self::Erf => scalar.is_float(),
+            _ => scalar.is_float(),
+        }
+    }
+
+    /// Whether it is a [maths function](Op::is_maths).
+    #[inline(always)]
+    pub const fn is_maths(self) -> bool {
+        use UnaryOp::*;
+        match self {
+            Neg | Not | Abs | CountOnes | LeadingZeros | TrailingZeros => false,
+            Sqrt | Floor | Ceil | Trunc | RoundTiesEven => false,
+            Exp | Exp2 | ExpM1 | Ln | Log2 | Log10 | Ln1p | Cbrt => true,
+            Sin | Cos | Tan | Asin | Acos | Atan => true,
+            Sinh | Cosh | Tanh | Asinh | Acosh | Atanh => true,
+            Erf | Erfc | Gamma => true,
         }
     }
 }
@@ -83,6 +90,26 @@ impl BinaryOp {
             }
             Self::DivUnchecked | Self::RemUnchecked | Self::Shl | Self::Shr => scalar.is_int(),
             Self::And | Self::Or | Self::Xor => !scalar.is_float(),
+            Self::Pow | Self::Atan2 | Self::Hypot => scalar.is_float(),
+        }
+    }
+
+    /// Whether it is a [maths function](Op::is_maths).
+    #[inline(always)]
+    pub const fn is_maths(self) -> bool {
+        matches!(self, Self::Pow | Self::Atan2 | Self::Hypot)
+    }
+}
+
+impl Op {
+    /// Whether it is a function of floats that need not be rounded correctly. The optimizer's maths library defines
+    /// its bits and replaces it by plain arithmetic, so neither [`eval`] nor a CPU's code generator knows it.
+    #[inline(always)]
+    pub const fn is_maths(self) -> bool {
+        match self {
+            Self::Unary(op) => op.is_maths(),
+            Self::Binary(op) => op.is_maths(),
+            _ => false,
         }
     }
 }
@@ -140,6 +167,7 @@ fn int_binary(op: BinaryOp, x: Const, y: Const) -> Option<u64> {
         Shr => (x.to_int() >> count) as u64,
         Min => x.to_int().min(y.to_int()) as u64,
         Max => x.to_int().max(y.to_int()) as u64,
+        Pow | Atan2 | Hypot => return None,
     })
 }
 

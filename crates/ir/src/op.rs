@@ -334,12 +334,52 @@ named! {
         Trunc = "trunc",
         /// Rounds a float to the nearest whole number, and to the even one of two.
         RoundTiesEven = "round_ties_even",
-        /// `e` to the power of a float. The optimizer's maths library defines its bits.
+        /// `e` to the power of a float.
         Exp = "exp",
-        /// A float's natural logarithm. The optimizer's maths library defines its bits.
+        /// 2 to the power of a float.
+        Exp2 = "exp2",
+        /// `exp(x) - 1`, which keeps its precision near zero.
+        ExpM1 = "exp_m1",
+        /// A float's natural logarithm.
         Ln = "ln",
-        /// The error function of a float. The optimizer's maths library defines its bits.
+        /// A float's logarithm to base 2.
+        Log2 = "log2",
+        /// A float's logarithm to base 10.
+        Log10 = "log10",
+        /// `ln(1 + x)`, which keeps its precision near zero.
+        Ln1p = "ln_1p",
+        /// A float's cube root.
+        Cbrt = "cbrt",
+        /// The sine of an angle in radians.
+        Sin = "sin",
+        /// The cosine of an angle in radians.
+        Cos = "cos",
+        /// The tangent of an angle in radians.
+        Tan = "tan",
+        /// The inverse sine, from −π/2 to π/2.
+        Asin = "asin",
+        /// The inverse cosine, from 0 to π.
+        Acos = "acos",
+        /// The inverse tangent, from −π/2 to π/2.
+        Atan = "atan",
+        /// The hyperbolic sine.
+        Sinh = "sinh",
+        /// The hyperbolic cosine.
+        Cosh = "cosh",
+        /// The hyperbolic tangent.
+        Tanh = "tanh",
+        /// The inverse hyperbolic sine.
+        Asinh = "asinh",
+        /// The inverse hyperbolic cosine.
+        Acosh = "acosh",
+        /// The inverse hyperbolic tangent.
+        Atanh = "atanh",
+        /// The error function.
         Erf = "erf",
+        /// `1 - erf(x)`, which keeps its precision for large `x`.
+        Erfc = "erfc",
+        /// The gamma function.
+        Gamma = "gamma",
     }
 }
 
@@ -374,6 +414,12 @@ named! {
         Min = "min",
         /// The greater number. Floats skip a NaN, and +0 is greater than −0.
         Max = "max",
+        /// The first float to the power of the second.
+        Pow = "pow",
+        /// The angle, from −π to π, of the point whose `y` is the first float and whose `x` is the second.
+        Atan2 = "atan2",
+        /// `sqrt(x² + y²)` of floats, without overflow or underflow on the way.
+        Hypot = "hypot",
     }
 }
 

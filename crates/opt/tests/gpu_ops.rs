@@ -16,7 +16,7 @@ fn unary_operations() {
     for &scalar in Scalar::ALL {
         for &op in UnaryOp::ALL
             .iter()
-            .filter(|op| op.takes(scalar) && !MATHS.contains(op))
+            .filter(|op| op.takes(scalar) && !op.is_maths())
         {
             check(Op::Unary(op), scalar, singles(scalar));
         }
@@ -28,7 +28,7 @@ fn binary_operations() {
     for &scalar in Scalar::ALL {
         for &op in BinaryOp::ALL
             .iter()
-            .filter(|&&op| op.takes(scalar) && Op::Binary(op).is_source())
+            .filter(|&&op| op.takes(scalar) && Op::Binary(op).is_source() && !op.is_maths())
         {
             check(Op::Binary(op), scalar, pairs(scalar));
         }

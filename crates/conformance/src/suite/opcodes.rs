@@ -139,7 +139,7 @@ fn of_one(device: &Device, scalar: Scalar) -> (Vec<Case>, Vec<[Const; 3]>) {
     let mut cases = Vec::new();
     for &op in UnaryOp::ALL {
         // The maths functions have a module of their own.
-        if op.takes(scalar) && !matches!(op, UnaryOp::Exp | UnaryOp::Ln | UnaryOp::Erf) {
+        if op.takes(scalar) && !op.is_maths() {
             cases.push(Case::new(Op::Unary(op), scalar));
         }
     }
@@ -168,7 +168,7 @@ fn of_several(scalar: Scalar) -> (Vec<Case>, Vec<[Const; 3]>) {
     let binary = BinaryOp::ALL.iter().filter(|op| op.takes(scalar));
     let mut ops: Vec<Op> = binary
         .map(|&op| Op::Binary(op))
-        .filter(|op| op.is_source())
+        .filter(|op| op.is_source() && !op.is_maths())
         .collect();
     ops.push(Op::Select);
     ops.extend(scalar.is_float().then_some(Op::MulAdd));

@@ -1,9 +1,7 @@
 //! The rules for what belongs at each level.
 
 use super::{Broken, Rules, require};
-use crate::{
-    BinaryOp, InstData, Kernel, Layout, Level, MAX_LANES, Op, Query, Space, Type, UnaryOp,
-};
+use crate::{BinaryOp, InstData, Kernel, Layout, Level, MAX_LANES, Op, Query, Space, Type};
 
 /// The fewest lanes in a vector that reaches a code generator.
 const MIN_RUN_LANES: u16 = 4;
@@ -57,11 +55,11 @@ pub(super) fn inst(kernel: &Kernel, data: &InstData, rules: Rules) -> Result<(),
 fn belongs_in_run(kernel: &Kernel, data: &InstData) -> bool {
     match data.op {
         Op::Query(query, _) => matches!(query, Query::Group | Query::Extent),
-        Op::Unary(op) => !matches!(op, UnaryOp::Exp | UnaryOp::Ln | UnaryOp::Erf),
         Op::Binary(BinaryOp::Div | BinaryOp::Rem) => data
             .args
             .iter()
             .all(|&arg| kernel.ty(arg).scalar().is_float()),
+        Op::Unary(_) | Op::Binary(_) => !data.op.is_maths(),
         Op::Stride(memory, _) => matches!(kernel[memory].space, Space::Buffer(Layout::Strided, _)),
         Op::Update(_, memory) => matches!(kernel[memory].space, Space::Buffer(..)),
         Op::Load(_)
@@ -79,7 +77,6 @@ fn belongs_in_run(kernel: &Kernel, data: &InstData) -> bool {
         | Op::Param(_)
         | Op::Dim(..)
         | Op::RunLength
-        | Op::Binary(_)
         | Op::MulAdd
         | Op::Compare(_)
         | Op::Select

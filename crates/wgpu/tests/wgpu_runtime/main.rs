@@ -1,4 +1,7 @@
 //! The runtime's own behaviour.
 fn main() {
-    println!("{:?}", lanework_client::Runtime::info(&lanework_wgpu::runtime().unwrap()));
+    println!(
+        "{:?}",
+        lanework_client::Runtime::info(&lanework_wgpu::runtime().unwrap())
+    );
 }
