@@ -7,7 +7,7 @@ use lanework_ir::Scalar;
 
 use crate::allocation::Allocation;
 use crate::geometry::Geometry;
-use crate::runtime::{Runtime, Status, block_on};
+use crate::runtime::{Runtime, Status, Storage, block_on};
 use crate::{Buffer, DeviceInfo, Element, Error, RawBuffer, Result, Shape};
 
 /// Where buffers live and kernels run. Clones are cheap, are the same device, and compare equal.
@@ -70,6 +70,22 @@ impl Device {
 
     /// An untyped buffer of zeros.
     pub fn zeros_raw(&self, element: Scalar, shape: &[usize]) -> Result<RawBuffer> {
+        self.allocate(element, shape, |bytes| self.runtime().allocate(bytes))
+    }
+
+    /// An untyped buffer whose elements are to be written before they are read: see [`Zeros::unwritten`].
+    pub fn unwritten_raw(&self, element: Scalar, shape: &[usize]) -> Result<RawBuffer> {
+        self.allocate(element, shape, |bytes| {
+            self.runtime().allocate_unwritten(bytes)
+        })
+    }
+
+    fn allocate(
+        &self,
+        element: Scalar,
+        shape: &[usize],
+        storage: impl FnOnce(usize) -> Result<Arc<dyn Storage>>,
+    ) -> Result<RawBuffer> {
         self.info().check_element(element)?;
         let limit = self.info().limits.buffer_bytes;
         let bytes = shape.iter().fold(element.bytes(), |bytes, &length| {
@@ -83,8 +99,7 @@ impl Device {
             });
         }
         let geometry = Geometry::row_major(shape, 0)?;
-        let allocation =
-            Allocation::new(self.clone(), self.runtime().allocate(bytes)?, geometry.len);
+        let allocation = Allocation::new(self.clone(), storage(bytes)?, geometry.len);
         Ok(RawBuffer {
             allocation: Arc::new(allocation),
             element,
@@ -172,15 +187,24 @@ impl Device {
     }
 }
 
-/// Gives a [`Device`] its `zeros`. The rank belongs to the trait so that `device.zeros::<f32>([2, 3])` need not name it.
+/// Gives a [`Device`] its `zeros` and `unwritten`. The rank belongs to the trait so that `device.zeros::<f32>([2, 3])`
+/// need not name it.
 pub trait Zeros<const D: usize>: sealed::Sealed {
     /// A buffer of zeros.
     fn zeros<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>>;
+
+    /// A buffer whose elements are to be written before they are read, such as a kernel's output. Reading one earlier
+    /// is safe: the checker reports it, and other devices give some value.
+    fn unwritten<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>>;
 }
 
 impl<const D: usize> Zeros<D> for Device {
     fn zeros<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>> {
         self.zeros_raw(T::SCALAR, &shape.dims())?.try_into()
+    }
+
+    fn unwritten<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>> {
+        self.unwritten_raw(T::SCALAR, &shape.dims())?.try_into()
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use lanework_ir::{MAX_EXTENT, Scalar, VerifyError};
 
-use crate::{DeviceInfo, Fault};
+use crate::{DeviceInfo, Fault, NanOrigin, Race, UnwrittenRead};
 
 /// The result of anything that Lanework does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,6 +19,18 @@ pub enum Error {
     /// An item of a kernel faulted.
     #[error(transparent)]
     Fault(Fault),
+
+    /// The checker found a data race.
+    #[error("{0}")]
+    Race(Box<Race>),
+
+    /// The checker found a read of an element that was never written.
+    #[error("{0}")]
+    Unwritten(Box<UnwrittenRead>),
+
+    /// The checker was asked to stop at the first NaN, and an operation made one.
+    #[error("{0}")]
+    Nan(Box<NanOrigin>),
 
     /// A launch has too many arguments or too few.
     #[error(

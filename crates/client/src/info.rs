@@ -125,6 +125,10 @@ pub enum Feature {
     F32Atomics,
     /// A clock on the device that times its launches.
     Timestamps,
+    /// A launch with a data race fails with [`Error::Race`].
+    FindsRaces,
+    /// A read of an element that was never written fails with [`Error::Unwritten`].
+    FindsUnwrittenReads,
 }
 
 impl fmt::Display for Feature {
@@ -133,6 +137,8 @@ impl fmt::Display for Feature {
             Self::Atomics64 => "64-bit atomics",
             Self::F32Atomics => "native f32 atomics",
             Self::Timestamps => "timestamps",
+            Self::FindsRaces => "finds races",
+            Self::FindsUnwrittenReads => "finds unwritten reads",
         })
     }
 }

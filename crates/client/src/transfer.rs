@@ -7,7 +7,7 @@ use lanework_ir::{Access, Const};
 
 use crate::allocation::{History, Locks};
 use crate::runtime::{Sink, Status, block_on, memory_limit};
-use crate::{Element, Error, RawBuffer, Result};
+use crate::{Element, Error, RawBuffer, Result, UnwrittenRead};
 
 /// Data is in row-major order and the host's byte order. Replacing every element of an allocation ends the error
 /// that a failed launch left in it.
@@ -128,7 +128,8 @@ impl RawBuffer {
                 let gathered = unsafe { self.gather(&mut history) };
                 let source = gathered.as_ref().unwrap_or(self);
                 let span = source.in_bytes(source.geometry.span());
-                match source.sink(slot.clone()) {
+                let sink = source.sink(slot.clone());
+                match sink.and_then(|sink| source.check_written().map(|()| sink)) {
                     // SAFETY: the span lies within the allocation, which is locked or known to nobody else.
                     Ok(sink) => unsafe { source.storage().read(span, sink) },
                     Err(error) => Status::failed(error),
@@ -145,6 +146,17 @@ impl RawBuffer {
             drop(allocation);
             let values = slot.lock().unwrap_or_else(PoisonError::into_inner).take();
             values.ok_or_else(|| Error::device_lost("its runtime finished a read without the data"))
+        }
+    }
+
+    /// Refuses to give the host an element that the runtime knows was never written.
+    fn check_written(&self) -> Result<()> {
+        let mut runs = self.byte_runs(self.geometry.dense_axes);
+        match self.storage().first_unwritten(&mut runs) {
+            Some(byte) => Err(Error::Unwritten(Box::new(UnwrittenRead::OnHost {
+                offset: byte / self.element.bytes(),
+            }))),
+            None => Ok(()),
         }
     }
 

@@ -1,7 +1,6 @@
 //! Memory for runtimes that work on the host.
 
 use std::alloc::{self, Layout};
-use std::any::Any;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::slice;
@@ -49,9 +48,9 @@ impl HostMemory {
         Ok(memory)
     }
 
-    /// The memory behind some storage, if it is of this kind.
+    /// The memory behind some storage, if it is of this kind or wraps one.
     pub fn of(storage: &dyn Storage) -> Option<&Self> {
-        (storage as &dyn Any).downcast_ref()
+        storage.host_memory()
     }
 
     /// The first byte.
@@ -119,6 +118,10 @@ unsafe impl Storage for HostMemory {
                 slice::from_raw_parts(source.at(&range), range.len()),
             )
         }
+    }
+
+    fn host_memory(&self) -> Option<&HostMemory> {
+        Some(self)
     }
 }
 

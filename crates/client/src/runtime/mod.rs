@@ -70,6 +70,12 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     /// New memory that holds zeros. The size may be 0, and is within the device's limit.
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Storage>>;
 
+    /// New memory as from [`Runtime::allocate`], which need not hold zeros. Its bytes must still be initialised, so
+    /// that reading them is safe: they may be what an earlier buffer of this device left.
+    fn allocate_unwritten(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
+        self.allocate(bytes)
+    }
+
     /// Runs or queues a launch, whose range is not empty.
     ///
     /// An `Err` says that nothing ran, as when the kernel is refused; the caller gets it at once. What goes wrong
@@ -146,6 +152,17 @@ pub unsafe trait Storage: Any + Send + Sync {
             unsafe { self.write(offset, &block[..block.len().min(range.end - offset)]) }?;
         }
         Ok(())
+    }
+
+    /// The memory, if the host can address it. Views are then copied run by run, and never by a kernel.
+    fn host_memory(&self) -> Option<&HostMemory> {
+        None
+    }
+
+    /// The first byte in some ranges of the allocation that was never written, if the runtime keeps track. The host's
+    /// read of it fails.
+    fn first_unwritten(&self, _ranges: &mut dyn Iterator<Item = Range<usize>>) -> Option<usize> {
+        None
     }
 }
 
