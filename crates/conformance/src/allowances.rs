@@ -9,6 +9,7 @@
 //! | Division is 2.5 ULP off, and anything for a divisor above half the greatest power of two | [`allows_operation`] | Vulkan's stated precision |
 //! | A square root is 4.5 ULP off | [`allows_operation`] | Vulkan derives it from a division and an inverse root of 2 ULP |
 //! | `exp`, `ln` and `erf` have the wider bounds of `docs/maths.md` | [`allows_function`] | They may be the hardware's, and see the row of `mul_add` |
+//! | A cast to `f32` and on to `f64` may skip the first rounding | No test relies on it | Drivers merge conversions |
 //! | Sums and products are reassociated or fused | [`terms`], [`allows_formula`] | Nothing in a shader forbids it |
 //!
 //! Nothing else may differ: not comparisons with NaN, `min`, `max`, `%`, nor casts between floats and integers. A

@@ -12,7 +12,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(groups_leave_a_loop_at_different_times).needs(&[Need::I64]),
     case!(loop_ends_on_a_shared_flag),
     case!(condition_is_read_once_for_the_group),
-    case!(divergent_work_between_barriers),
+    case!(divergent_work_between_barriers).may_need(&[Need::I64]),
     case!(bands_of_items).may_need(&[Need::I64]),
 ];
 
@@ -20,7 +20,7 @@ fn values_of_each_kind_cross_barriers(device: &Device) -> Result<()> {
     #[kernel]
     fn carry(at: Item, out: &mut [f64], x: &[u32]) {
         let word = x[at];
-        let (flag, byte, float) = (word & 1 == 1, word as i8, word as f32);
+        let (flag, byte, float) = (word & 1 == 1, word as i8, (word >> 8) as f32);
         let (uniform, linear) = (x[at.group()] >> 20, at.local() * 3);
         let mut chosen = 4;
         if word & 2 == 0 {
@@ -41,7 +41,7 @@ fn values_of_each_kind_cross_barriers(device: &Device) -> Result<()> {
         let want = x.iter().enumerate().map(|(i, &word)| {
             let uniform = x[i / size] >> 20;
             let chosen = if word & 2 == 0 { uniform } else { 4 };
-            let sum = f64::from(word as i8) + f64::from(word as f32) + f64::from(uniform + chosen);
+            let sum = f64::from(word as i8) + f64::from(word >> 8) + f64::from(uniform + chosen);
             (sum + (i % size * 3) as f64) * if word & 1 == 1 { 1.0 } else { -1.0 }
         });
         same(format_args!("groups of {size}"), &out.to_vec()?, want);

@@ -26,7 +26,7 @@ pub(super) const TESTS: &[Test] = &[
     per_index!(guarded_division),
     per_index!(loop_strides_over_the_buffer),
     per_index!(loop_that_never_runs_does_not_read),
-    per_index!(binary_search),
+    per_index!(binary_search).may_need(&[Need::I64]),
     case!(scatter),
     case!(strided_stores_leave_gaps),
     case!(guarded_stores_at_both_ends),

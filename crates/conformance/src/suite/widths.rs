@@ -213,14 +213,14 @@ fn view_longer_than_two_to_the_32(device: &Device) -> Result<()> {
     #[kernel]
     fn from_the_end(at: Item, out: &mut [u32], x: &View<u32, 1>, back: usize) {
         let index = x.shape()[0] - back + at.index();
-        out[at] = x[[index]] + folded(index);
+        out[at] = x[[index]] ^ folded(index);
     }
     let (one, mut out) = (device.upload(&[6u32])?, device.zeros::<u32>(5)?);
     for length in [9, (1 << 32) + 2, 1 << 47] {
         let x = one.raw().view(&[length], &[0], 0)?.try_into()?;
         out.fill(0)?;
         from_the_end(&mut out, &x, 5).launch(5)?;
-        let want = (length - 5..length).map(|index| 6 + folded(index));
+        let want = (length - 5..length).map(|index| 6 ^ folded(index));
         same(format_args!("length {length}"), &out.to_vec()?, want);
         from_the_end(&mut out, &x, 4).launch(5)?;
         out_of_bounds(&fault_of(&out), "x", Access::Read, length, length);

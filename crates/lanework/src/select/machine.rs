@@ -62,7 +62,7 @@ impl Machine for ThisMachine {
     }
 }
 
-#[cfg(any())]
+#[cfg(feature = "wgpu")]
 mod wgpu {
     use std::sync::OnceLock;
 
@@ -97,6 +97,7 @@ mod wgpu {
     }
 }
 
+#[cfg(not(feature = "wgpu"))]
 mod wgpu {
     use lanework_client::{Device, Error, Result};
 

@@ -69,6 +69,9 @@ fn unwrapped(kernel: &Kernel, op: Op, args: &[Range], scalar: Scalar) -> Option<
         (Op::Unary(UnaryOp::Not), &[x]) if scalar == Scalar::Bool => {
             Range::new(1 - x.high, 1 - x.low)
         }
+        (Op::Unary(UnaryOp::Not), &[x]) => Range::new(!x.high, !x.low),
+        (Op::Unary(UnaryOp::Neg), &[x]) if scalar.is_int() => Range::new(-x.high, -x.low),
+        (Op::Unary(UnaryOp::Abs), &[x]) if scalar.is_int() => Range::new(0, x.high.max(-x.low)),
         (Op::Unary(UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros), _) => {
             Range::new(0, scalar.bits().into())
         }
@@ -94,10 +97,21 @@ fn binary(op: BinaryOp, x: Range, y: Range, bits: u32) -> Option<Range> {
             Range::new(x.low / y.high.max(1), x.high / y.low.max(1))
         }
         BinaryOp::RemUnchecked if natural => Range::new(0, x.high.min(y.high.max(1) - 1)),
+        // The bound of a remainder ignores the divisor, so that a range that fits a type excludes its `MIN % -1`.
+        BinaryOp::DivUnchecked | BinaryOp::RemUnchecked => {
+            let most = x.high.max(-x.low);
+            Range::new(-most, most)
+        }
         BinaryOp::And if natural => Range::new(0, x.high.min(y.high)),
         BinaryOp::And if y.low >= 0 => Range::new(0, y.high),
+        BinaryOp::And if x.low >= 0 => Range::new(0, x.high),
         BinaryOp::Or | BinaryOp::Xor if natural => {
             Range::new(0, (1 << (128 - x.high.max(y.high).leading_zeros())) - 1)
+        }
+        BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => {
+            let both = x.union(y);
+            let power = 1 << (128 - both.high.max(!both.low).leading_zeros());
+            Range::new(-power, power - 1)
         }
         BinaryOp::Shl => Range::new(
             x.low.checked_mul(1 << count?)?,

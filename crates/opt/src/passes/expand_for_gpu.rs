@@ -14,7 +14,9 @@ use lanework_ir::BinaryOp::{
     Add, And, DivUnchecked, Max, Min, Mul, Or, Rem, RemUnchecked, Shl, Shr, Sub,
 };
 use lanework_ir::CompareOp::{Eq, Ge, Gt, Le, Lt, Ne};
-use lanework_ir::UnaryOp::{CountOnes, LeadingZeros, TrailingZeros};
+use lanework_ir::UnaryOp::{
+    Ceil, CountOnes, Floor, LeadingZeros, RoundTiesEven, TrailingZeros, Trunc,
+};
 use lanework_ir::{Builder, Inst, Kernel, Op, Scalar, UnaryOp, Value};
 
 use crate::emit::Emit;
@@ -47,6 +49,7 @@ fn expand(b: &mut Builder, op: Op, args: &[Value], to: Scalar) -> Option<Value> 
     let from = b.ty(*args.first()?).scalar();
     Some(match (op, args) {
         (Op::Unary(op @ (CountOnes | LeadingZeros | TrailingZeros)), &[x]) => count_bits(b, op, x),
+        (Op::Unary(op @ (Floor | Ceil | Trunc | RoundTiesEven)), &[x]) => floats::round(b, op, x),
         (Op::Unary(op), &[x]) => maths::expand_relaxed(b, op, x)?,
         (Op::Binary(op @ (Shl | Shr)), &[x, count]) => {
             let count = b.by(And, count, u64::from(from.bits() - 1));

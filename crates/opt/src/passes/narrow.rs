@@ -6,8 +6,8 @@
 //! ```
 //!
 //! The values to narrow are those that stay small in a small launch. The result is right only for a launch in
-//! which they all do, and [`Narrowing::holds`] tells. Offsets become `u32` in any case: one that reaches memory
-//! is within a binding.
+//! which they all do, and [`Narrowing::holds`] tells. Offsets are worked out in `u32` in any case: one that reaches
+//! memory is within a binding.
 
 use cranelift_entity::SecondaryMap;
 use lanework_ir::{BinaryOp, Inst, Kernel, Op, Region, Scalar, Type, UnaryOp, Value, Values};
@@ -90,11 +90,19 @@ fn is_long(ty: Type) -> bool {
 
 /// Needs a kernel without checks, breaks or locals.
 pub(crate) fn narrow(kernel: &Kernel, narrowing: &Narrowing) -> Kernel {
-    rewrite(kernel, Narrow(narrowing))
+    let rule = Narrow {
+        narrowing,
+        lows: SecondaryMap::new(),
+    };
+    rewrite(kernel, rule)
 }
 
 /// What stands for a narrowed value is a `u32`.
-struct Narrow<'a>(&'a Narrowing);
+struct Narrow<'a> {
+    narrowing: &'a Narrowing,
+    /// The low halves of values that are not narrowed, where 32-bit arithmetic gives them.
+    lows: SecondaryMap<Value, Option<Value>>,
+}
 
 impl Rule for Narrow<'_> {
     fn rewrite(r: &mut Rewriter<'_, Self>, inst: Inst) {
@@ -107,9 +115,16 @@ impl Rule for Narrow<'_> {
                 r.branch(r.get(data.args[0]), then, otherwise)
             }
             Op::Loop => r.narrow_loop(inst),
-            _ => match r.in_32_bits(inst) {
-                Some(value) => Values::from_slice(&[value]),
-                None => r.in_64_bits(inst),
+            _ => match r.low_half(inst) {
+                Some(low) if r.fit(data.results[0]).is_some() => Values::from_slice(&[low]),
+                Some(low) => {
+                    r.rule.lows[data.results[0]] = Some(low);
+                    r.in_64_bits(inst)
+                }
+                None => match r.in_32_bits(inst) {
+                    Some(value) => Values::from_slice(&[value]),
+                    None => r.in_64_bits(inst),
+                },
             },
         };
         r.bind_all(&data.results, &results);
@@ -118,12 +133,34 @@ impl Rule for Narrow<'_> {
 
 impl Rewriter<'_, Narrow<'_>> {
     fn fit(&self, old: Value) -> Option<Fit> {
-        self.rule.0.0[old]
+        self.rule.narrowing.0[old]
     }
 
     /// The low 32 bits of an old integer, extended if it has fewer.
     fn low(&mut self, old: Value) -> Value {
-        self.b.cast(self.get(old), Scalar::U32)
+        self.rule.lows[old].unwrap_or_else(|| self.b.cast(self.get(old), Scalar::U32))
+    }
+
+    /// The low half of a 64-bit result, if the low halves of the arguments decide it.
+    fn low_half(&mut self, inst: Inst) -> Option<Value> {
+        use BinaryOp::{Add, And, Mul, Or, Shl, Sub, Xor};
+        let (old, data) = (self.old, &self.old[inst]);
+        if !is_long(old.ty(*data.results.first()?)) {
+            return None;
+        }
+        match (data.op, &data.args[..]) {
+            (Op::Binary(Add | Sub | Mul | And | Or | Xor), _) => {}
+            (Op::Unary(UnaryOp::Neg | UnaryOp::Not), _) => {}
+            (Op::Binary(Shl), &[_, count]) if old.constant(count)?.bits() % 64 < 32 => {}
+            (Op::Select, &[condition, x, y]) => {
+                let (x, y) = (self.low(x), self.low(y));
+                return Some(self.b.select(self.get(condition), x, y));
+            }
+            (Op::Cast, &[x]) if !old.ty(x).scalar().is_float() => return Some(self.low(x)),
+            _ => return None,
+        }
+        let args: Values = data.args.iter().map(|&arg| self.low(arg)).collect();
+        Some(self.b.value(data.op, &args, Scalar::U32))
     }
 
     /// An old value in 32 bits that are the same number, if it is narrowed and seen as signed; else as it is.
@@ -207,9 +244,7 @@ impl Rewriter<'_, Narrow<'_>> {
 
     /// An instruction that needs no 64-bit arithmetic, although it had some.
     fn in_32_bits(&mut self, inst: Inst) -> Option<Value> {
-        use BinaryOp::{
-            Add, And, DivUnchecked, Max, Min, Mul, Or, RemUnchecked, Shl, Shr, Sub, Xor,
-        };
+        use BinaryOp::{DivUnchecked, Max, Min, RemUnchecked, Shr};
         let (old, data) = (self.old, &self.old[inst]);
         let (args, result) = (&data.args, *data.results.first()?);
         let (from, to) = (old.ty(*args.first()?).scalar(), old.ty(result).scalar());
@@ -221,19 +256,10 @@ impl Rewriter<'_, Narrow<'_>> {
             .and_then(|&arg| old.constant(arg))
             .map(|count| count.bits() % 64);
         let scalar = match data.op {
-            // The low bits of these results come from the low bits of their arguments.
-            Op::Binary(Add | Sub | Mul | And | Or | Xor)
-            | Op::Unary(UnaryOp::Neg | UnaryOp::Not)
-                if narrowed =>
-            {
-                Scalar::U32
+            Op::Cast if to.is_int() && to.bits() <= 32 && is_long(from.into()) => {
+                let low = self.low(args[0]);
+                return Some(self.b.cast(low, to));
             }
-            Op::Binary(Shl) if narrowed && count? < 32 => Scalar::U32,
-            Op::Select if narrowed => {
-                let (x, y) = (self.low(args[1]), self.low(args[2]));
-                return Some(self.b.select(self.get(args[0]), x, y));
-            }
-            Op::Cast if narrowed && !from.is_float() => return Some(self.low(args[0])),
             Op::Cast
                 if fits.is_some() && (to.is_int() || from.is_signed() || none_is(Fit::Signed)) =>
             {
@@ -265,6 +291,18 @@ impl Rewriter<'_, Narrow<'_>> {
                 if from.is_signed() && none_is(Fit::Unsigned) =>
             {
                 Scalar::I32
+            }
+            // A result that fits rules out `i32::MIN` as the dividend.
+            Op::Binary(DivUnchecked | RemUnchecked)
+                if from.is_signed() && none_is(Fit::Unsigned) =>
+            {
+                Scalar::I32
+            }
+            // A negative divisor is above the dividend as a `u32` too.
+            Op::Binary(DivUnchecked | RemUnchecked)
+                if from.is_unsigned() && fits.is_some() && self.fit(args[0]) == Some(Fit::Both) =>
+            {
+                Scalar::U32
             }
             // Negative numbers are above all others as `u32`, just as they are as `u64`.
             Op::Compare(_) | Op::Binary(Min | Max) if none_is(Fit::Unsigned) => Scalar::U32,

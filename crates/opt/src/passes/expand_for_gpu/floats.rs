@@ -1,6 +1,6 @@
 //! Operations on floats that are decided on their bits, where no liberty that a driver takes can reach them.
 
-use lanework_ir::BinaryOp::{Add, Max, Min, Or, RemUnchecked, Shl, Shr, Sub, Xor};
+use lanework_ir::BinaryOp::{Add, And, Max, Min, Or, RemUnchecked, Shl, Shr, Sub, Xor};
 use lanework_ir::CompareOp::{Eq, Ge, Le, Lt, Ne};
 use lanework_ir::{BinaryOp, Builder, Scalar, UnaryOp, Value, Values};
 
@@ -32,6 +32,16 @@ pub(super) fn extreme(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Valu
     let y_wins = b.binary(Or, y_wins, x_is_nan);
     let y_wins = b.and(y_wins, y_counts);
     b.select(y_wins, y, x)
+}
+
+/// Rounds to a whole number. That keeps the sign, which drivers may drop from a zero.
+pub(super) fn round(b: &mut Builder, op: UnaryOp, x: Value) -> Value {
+    let float = FloatBits::of(b, x);
+    let sign = b.by(And, float.bits, float.format.bits(-0.0));
+    let whole = b.unary(op, x);
+    let bits = b.bitcast(whole, float.format.int);
+    let bits = b.binary(Or, bits, sign);
+    b.bitcast(bits, float.format.float)
 }
 
 /// Rust's `as` from a float to an integer. The cast that is left sees only numbers that fit.
