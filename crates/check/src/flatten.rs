@@ -7,6 +7,7 @@ use lanework_ir::{
     BinaryOp, Inst, InstData, Kernel, Label, Level, Local, Op, Query, Region, Scalar, Space, Value,
 };
 
+use crate::meetings::mark_decisions;
 use crate::program::{self, Place, Program, RUN_LENGTH, Reg, Step};
 
 /// Flattens a kernel that passes `verify_any`, with its maths functions expanded. The error is an instruction
@@ -27,8 +28,13 @@ pub(crate) fn flatten(kernel: &Kernel) -> Result<Program, Inst> {
         in_item: kernel.level() != Level::Group,
     };
     flattener.region(kernel.body())?;
-    flattener.program.steps.push(Step::End);
-    Ok(flattener.program)
+    let mut program = flattener.program;
+    program.steps.push(Step::End);
+    program.has_meetings = program.steps.iter().any(Step::is_meeting);
+    if program.has_meetings {
+        mark_decisions(&mut program.steps);
+    }
+    Ok(program)
 }
 
 struct Flattener<'a> {
@@ -199,10 +205,7 @@ impl Flattener<'_> {
                 cause,
                 args: scalars.into(),
             },
-            Op::Barrier => {
-                self.program.has_barriers = true;
-                Step::Barrier
-            }
+            Op::Barrier => Step::Barrier,
             Op::Break(label) => {
                 let block = self.blocks.iter_mut().rfind(|block| block.0 == label);
                 block

@@ -1,12 +1,12 @@
 //! Walks the groups and items of a launch, in the way that the kernel's level asks for.
 
 use lanework_client::runtime::Dispatch;
-use lanework_client::{Arg, Error, Result};
-use lanework_ir::{Kernel, Level, Location, MAX_RANK, Op, Query};
+use lanework_client::{Arg, Result};
+use lanework_ir::{Kernel, Level, MAX_RANK, Op, Query};
 
 use crate::machine::{self, Pause};
 use crate::memory::Memories;
-use crate::program::{self, Program, RUN_LENGTH};
+use crate::program::{self, Program, RUN_LENGTH, Step};
 
 /// An index or a length for each axis. Axes beyond the kernel's rank have one item.
 type Point = [u64; MAX_RANK];
@@ -73,7 +73,7 @@ impl<'a> Launch<'a> {
     pub(crate) fn run(mut self) -> Result<()> {
         let groups = std::array::from_fn(|axis| self.extent[axis].div_ceil(self.group[axis]));
         let run_group = match self.kernel.level() {
-            Level::Item if self.program.has_barriers => Self::items_in_turns,
+            Level::Item if self.program.has_meetings => Self::items_in_turns,
             Level::Item => Self::items_one_by_one,
             Level::Group => Self::group_as_one,
             _ => return self.runs(groups),
@@ -93,7 +93,7 @@ impl<'a> Launch<'a> {
         Ok(())
     }
 
-    /// Each item runs up to a barrier or the end, and all must have stopped at the same step.
+    /// Each item runs up to a meeting or the end.
     fn items_in_turns(&mut self, group: Point) -> Result<()> {
         self.make_room(self.registers.len());
         let mut from = 0;
@@ -105,16 +105,29 @@ impl<'a> Launch<'a> {
                     self.start_item(group, local);
                 }
                 let stop = self.resume(from)?;
-                let (first_stop, first_item) = *first.get_or_insert_with(|| (stop, self.item()));
-                if stop != first_stop {
-                    return Err(self.divergence((first_stop, first_item), (stop, self.item())));
-                }
+                assert_eq!(
+                    stop,
+                    *first.get_or_insert(stop),
+                    "a group decides as one about each branch that leads to a meeting"
+                );
                 self.swap_with(item);
             }
             match first {
-                Some(((step, Pause::Barrier), _)) => from = step + 1,
+                Some((step, Pause::Meeting)) => from = self.meet(step),
                 _ => return Ok(()),
             }
+        }
+    }
+
+    /// Does what the parked items have met for, and gives the step at which they go on.
+    fn meet(&mut self, step: usize) -> usize {
+        match self.program.steps[step] {
+            Step::Decide { condition, target }
+                if self.parked[0].registers[condition as usize] == 0 =>
+            {
+                target
+            }
+            _ => step + 1,
         }
     }
 
@@ -225,28 +238,6 @@ impl<'a> Launch<'a> {
                 Err(failure.into_error(self.kernel, self.program.origins[step], item))
             }
         }
-    }
-
-    fn location(&self, step: usize) -> &Location {
-        &self.kernel[self.kernel[self.program.origins[step]].span]
-    }
-
-    fn divergence(&self, one: (Stop, Point), other: (Stop, Point)) -> Error {
-        let [one, other] = [one, other].map(|((step, pause), item)| {
-            let item = &item[..self.kernel.rank()];
-            match pause {
-                Pause::Barrier => format!(
-                    "item {item:?} waits at the barrier at {}",
-                    self.location(step)
-                ),
-                _ => format!("item {item:?} has ended"),
-            }
-        });
-        let remedy = "make the conditions around barriers the same for the whole group; a data race may have changed one";
-        Error::refused(
-            self.kernel.name(),
-            format!("{one}, but {other}\n  {remedy}"),
-        )
     }
 }
 

@@ -16,6 +16,7 @@ mod failure;
 mod flatten;
 mod launch;
 mod machine;
+mod meetings;
 mod memory;
 mod program;
 #[expect(

@@ -9,7 +9,8 @@ use crate::program::{Reg, Step};
 /// Why the machine has stopped, short of a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pause {
-    Barrier,
+    /// The step is one at which the items of a group wait for each other.
+    Meeting,
     /// The items are to run from the next step, and the group goes on at `target`.
     Items {
         target: usize,
@@ -134,7 +135,7 @@ fn run_from(
                 *next = target;
                 continue;
             }
-            Step::Barrier => return Ok(Pause::Barrier),
+            Step::Decide { .. } | Step::Barrier => return Ok(Pause::Meeting),
             Step::Items { target } => return Ok(Pause::Items { target }),
             Step::End => return Ok(Pause::End),
         };

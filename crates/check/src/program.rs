@@ -27,7 +27,8 @@ pub(crate) struct Program {
     pub(crate) inputs: Vec<(Reg, Op)>,
     /// The registers of the locals.
     pub(crate) locals: Range<usize>,
-    pub(crate) has_barriers: bool,
+    /// Whether some step [is a meeting](Step::is_meeting).
+    pub(crate) has_meetings: bool,
 }
 
 /// Each `to` is the register of the result, and each `target` the index of a step.
@@ -116,12 +117,24 @@ pub(crate) enum Step {
         condition: Reg,
         target: usize,
     },
+    /// A [`Step::JumpUnless`] that all items of a group take as the first one does.
+    Decide {
+        condition: Reg,
+        target: usize,
+    },
     Barrier,
     /// Each item runs from the next step to an `End`, and the group then goes on at `target`.
     Items {
         target: usize,
     },
     End,
+}
+
+impl Step {
+    /// Whether all items of a group wait for each other here. Only a barrier also orders their accesses to memory.
+    pub(crate) fn is_meeting(&self) -> bool {
+        matches!(self, Self::Decide { .. } | Self::Barrier)
+    }
 }
 
 /// Which element of a memory a step touches.

@@ -180,15 +180,38 @@ fn a_barrier_under_an_items_own_condition_is_refused() {
 }
 
 #[test]
-fn a_race_that_parts_the_items_at_a_barrier_is_an_error() {
-    let body = r#"
-        flag: u64 = load m0, zero ; store m0, zero, one
-        first: bool = eq flag, zero ; if first { barrier @ "k.rs":3:5 ; } else {}"#;
-    let error = run("", body, &[0_u64; 4]).unwrap_err().to_string();
-    assert!(
-        error.contains("item [0] waits at the barrier at k.rs:3:5, but item [1] has ended"),
-        "{error}"
-    );
+fn a_group_decides_as_its_first_item_does_about_a_barrier() {
+    // Only the first item finds the flag clear.
+    let start = "flag: u64 = atomic_load m1, zero ; old: u64 = atomic_swap m1, zero, one
+        first: bool = eq flag, zero ; later: bool = not first";
+    let waits = "barrier ; store m0, i, one";
+    for (body, passed) in [
+        (format!("if first {{ {waits} ; }} else {{}}"), [1; 4]),
+        (format!("if later {{ {waits} ; }} else {{}}"), [0; 4]),
+        (
+            format!("block b0 {{ if later {{ break b0 ; }} else {{}} ; {waits} ; }}"),
+            [1; 4],
+        ),
+        (
+            format!(
+                "block b0 {{
+                    loop first (again: bool) {{ yield again ; }} do {{
+                        if first {{ break b0 ; }} else {{}} ; no: bool = const false ; yield no
+                    }}
+                    {waits}
+                }}"
+            ),
+            [0; 4],
+        ),
+        (
+            "if first { store m0, i, one ; } else {} ; barrier".into(),
+            [1, 0, 0, 0],
+        ),
+    ] {
+        let body = format!("{start} ; {body}");
+        let result = run(r#"shared m1 "flag" u64 [1]"#, &body, &[0_u64; 4]);
+        assert_eq!(result, Ok(passed.to_vec()), "{body}");
+    }
 }
 
 #[test]
