@@ -1,7 +1,9 @@
 //! Why a step could not be taken, and the error that tells of it.
 
 use lanework_client::{Error, Fault};
-use lanework_ir::{Access, BinaryOp, Cause, CauseData, Inst, Kernel, Memory, Op};
+use lanework_ir::{Access, BinaryOp, Cause, CauseData, Const, Inst, Kernel, Memory, Op};
+
+use crate::races::Stamp;
 
 /// The runtime's name.
 pub(crate) const NAME: &str = "check";
@@ -26,6 +28,16 @@ pub(crate) enum Failure {
     Division { divisor: u64 },
     /// An unchecked access was outside its memory, or a write went to a read-only buffer.
     Stray { memory: Memory, offset: i64 },
+    /// An operation made a NaN out of these numbers.
+    Nan { op: Op, operands: Vec<Const> },
+    /// The checker objects to what the step does to an element.
+    Touch(Mistake),
+}
+
+#[derive(Debug)]
+pub(crate) enum Mistake {
+    Race { earlier: Stamp },
+    Unwritten,
 }
 
 impl Failure {
@@ -82,6 +94,10 @@ impl Failure {
             }
             Self::Division { divisor: 0 } => fault(item, CauseData::DivisionByZero, 0, 0),
             Self::Division { .. } => fault(item, CauseData::DivisionOverflow, 0, 0),
+            Self::Nan { op, operands } => {
+                Error::nan(kernel.name(), location.clone(), item, &op.name(), operands)
+            }
+            Self::Touch(_) => unreachable!("the launch tells of those, as it knows the items"),
             Self::Stray { memory, offset } => undefined(&format!(
                 "strays to offset {offset} of `{}`",
                 kernel[memory].name

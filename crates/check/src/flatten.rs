@@ -4,19 +4,23 @@
 use std::collections::HashMap;
 
 use lanework_ir::{
-    BinaryOp, Inst, InstData, Kernel, Label, Level, Local, Op, Query, Region, Scalar, Space, Value,
+    AtomicOp, BinaryOp, Inst, InstData, Kernel, Label, Level, Local, Op, Query, Region, Scalar,
+    Space, Value,
 };
 
 use crate::meetings::mark_decisions;
+use crate::nans::Watches;
 use crate::program::{self, Place, Program, RUN_LENGTH, Reg, Step};
 
 /// Flattens a kernel that passes `verify_any`, with its maths functions expanded. The error is an instruction
 /// that needs an item, but stands where a group runs as one.
-pub(crate) fn flatten(kernel: &Kernel) -> Result<Program, Inst> {
+pub(crate) fn flatten(kernel: &Kernel, watches: &Watches) -> Result<Program, Inst> {
     let first_local = RUN_LENGTH as usize + 1;
     let locals = first_local..first_local + kernel.locals().len();
     let mut flattener = Flattener {
         kernel,
+        watches,
+        is_used: uses(kernel),
         program: Program {
             registers: vec![0; locals.end],
             locals,
@@ -34,11 +38,32 @@ pub(crate) fn flatten(kernel: &Kernel) -> Result<Program, Inst> {
     if program.has_meetings {
         mark_decisions(&mut program.steps);
     }
+    program.deeds = vec![Vec::new(); kernel.memories().len()];
+    for (deed, _, memory) in program.steps.iter().filter_map(Step::touch) {
+        let deeds = &mut program.deeds[memory.as_u32() as usize];
+        if !deeds.contains(&deed) {
+            deeds.push(deed);
+        }
+    }
     Ok(program)
+}
+
+/// Whether each value is an argument or is yielded.
+fn uses(kernel: &Kernel) -> Vec<bool> {
+    let mut is_used = vec![false; kernel.value_count()];
+    for inst in kernel.walk(kernel.body()) {
+        let yields = (kernel[inst].regions.iter()).flat_map(|&region| &kernel[region].yields);
+        for value in kernel[inst].args.iter().chain(yields) {
+            is_used[value.as_u32() as usize] = true;
+        }
+    }
+    is_used
 }
 
 struct Flattener<'a> {
     kernel: &'a Kernel,
+    watches: &'a Watches,
+    is_used: Vec<bool>,
     program: Program,
     /// The registers of each value. Values that only rearrange others share their registers.
     lanes: Vec<Vec<Reg>>,
@@ -64,6 +89,11 @@ impl Flattener<'_> {
                 && let Some(&result) = data.results.first()
             {
                 self.lanes[result.as_u32() as usize] = lanes;
+            }
+            let watches = self.watches;
+            for watch in data.results.iter().filter_map(|result| watches.get(result)) {
+                let watch = watch.over(|value| self.lanes(value)[0]);
+                self.push(inst, Step::Watch(Box::new(watch)));
             }
         }
         Ok(())
@@ -278,6 +308,8 @@ impl Flattener<'_> {
                     match data.op {
                         Op::Atomic(op, _) => Step::Atomic {
                             op,
+                            reads: op != AtomicOp::Swap
+                                || self.is_used[data.results[0].as_u32() as usize],
                             memory,
                             place,
                             to,
@@ -295,6 +327,7 @@ impl Flattener<'_> {
                     };
                     Step::Atomic {
                         op,
+                        reads: true,
                         memory,
                         place,
                         to,

@@ -1,9 +1,12 @@
 //! Walks the groups and items of a launch, in the way that the kernel's level asks for.
 
+mod report;
+
 use lanework_client::runtime::Dispatch;
 use lanework_client::{Arg, Result};
 use lanework_ir::{Kernel, Level, MAX_RANK, Op, Query};
 
+use crate::failure::Failure;
 use crate::machine::{self, Pause};
 use crate::memory::Memories;
 use crate::program::{self, Program, RUN_LENGTH, Step};
@@ -71,22 +74,28 @@ impl<'a> Launch<'a> {
 
     /// Runs every item, or up to the first failure.
     pub(crate) fn run(mut self) -> Result<()> {
-        let groups = std::array::from_fn(|axis| self.extent[axis].div_ceil(self.group[axis]));
+        let groups = self.groups();
         let run_group = match self.kernel.level() {
             Level::Item if self.program.has_meetings => Self::items_in_turns,
             Level::Item => Self::items_one_by_one,
             Level::Group => Self::group_as_one,
             _ => return self.runs(groups),
         };
+        // The clock takes memory for each group.
+        let is_timed = self.memories.finds_races();
         for group in points(groups) {
             self.memories.shared.fill(0);
+            if is_timed {
+                self.memories.clock.start_group();
+            }
             run_group(&mut self, group)?;
         }
         Ok(())
     }
 
     fn items_one_by_one(&mut self, group: Point) -> Result<()> {
-        for local in self.items_of(group) {
+        for (item, local) in self.items_of(group).enumerate() {
+            self.memories.clock.pass_to(item);
             self.start_item(group, local);
             self.resume(0)?;
         }
@@ -101,6 +110,7 @@ impl<'a> Launch<'a> {
             let mut first = None;
             for (item, local) in self.items_of(group).enumerate() {
                 self.swap_with(item);
+                self.memories.clock.pass_to(item);
                 if from == 0 {
                     self.start_item(group, local);
                 }
@@ -126,6 +136,10 @@ impl<'a> Launch<'a> {
                 if self.parked[0].registers[condition as usize] == 0 =>
             {
                 target
+            }
+            Step::Barrier => {
+                self.memories.clock.start_phase();
+                step + 1
             }
             _ => step + 1,
         }
@@ -181,6 +195,11 @@ impl<'a> Launch<'a> {
         Ok(())
     }
 
+    /// The number of groups along each axis.
+    fn groups(&self) -> Point {
+        std::array::from_fn(|axis| self.extent[axis].div_ceil(self.group[axis]))
+    }
+
     /// The local indices of a group's items that are within the range.
     fn items_of(&self, group: Point) -> impl Iterator<Item = Point> + use<> {
         points(std::array::from_fn(|axis| {
@@ -233,6 +252,7 @@ impl<'a> Launch<'a> {
             &mut self.memories,
         ) {
             (step, Ok(pause)) => Ok((step, pause)),
+            (step, Err(Failure::Touch(mistake))) => Err(self.report(step, mistake)),
             (step, Err(failure)) => {
                 let item = &self.item()[..self.kernel.rank()];
                 Err(failure.into_error(self.kernel, self.program.origins[step], item))

@@ -5,6 +5,7 @@ use lanework_ir::{AtomicOp, Const, Op, Scalar, eval};
 use crate::failure::Failure;
 use crate::memory::Memories;
 use crate::program::{Reg, Step};
+use crate::races::Deed;
 
 /// Why the machine has stopped, short of a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,8 +70,12 @@ fn run_from(
                 ref place,
                 to,
             } => {
-                let element = memories.find(memory, place, registers)?;
-                (to, element.map_or(0, |element| memories.read(element)))
+                let Some(element) = memories.find(memory, place, registers)? else {
+                    registers[to as usize] = 0;
+                    continue;
+                };
+                memories.observe(element, Deed::Read, true, *next - 1)?;
+                (to, memories.read(element))
             }
             Step::Store {
                 memory,
@@ -78,12 +83,14 @@ fn run_from(
                 x,
             } => {
                 if let Some(element) = memories.find(memory, place, registers)? {
+                    memories.observe(element, Deed::Write, false, *next - 1)?;
                     memories.write(element, get(x))?;
                 }
                 continue;
             }
             Step::Atomic {
                 op,
+                reads,
                 memory,
                 ref place,
                 to,
@@ -93,12 +100,22 @@ fn run_from(
                 let element = memories
                     .find(memory, place, registers)?
                     .expect("an atomic has no mask");
+                memories.observe(element, Deed::of(op), reads, *next - 1)?;
                 let old = memories.read(element);
                 if let Some(new) = updated(op, memories.element_type(memory), old, get(x), get(y)) {
                     memories.write(element, new)?;
                 }
                 (to, old)
             }
+            Step::Watch(ref watch) => match watch.culprits(registers) {
+                Some(operands) => {
+                    return Err(Failure::Nan {
+                        op: watch.op,
+                        operands,
+                    });
+                }
+                None => continue,
+            },
             Step::CheckIndex { index, length, .. } if get(index) < get(length) => continue,
             Step::CheckIndex {
                 cause,

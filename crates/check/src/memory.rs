@@ -5,8 +5,10 @@ use std::ops::Range;
 use lanework_client::RawBuffer;
 use lanework_ir::{Kernel, Memory, Scalar, Space};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Mistake};
 use crate::program::Place;
+use crate::races::{Clock, Deed, Shadow};
+use crate::written::Written;
 
 /// The whole allocation of a buffer.
 pub(crate) enum Bytes<'a> {
@@ -21,6 +23,7 @@ pub(crate) struct Memories<'a> {
     pub(crate) shared: Vec<u8>,
     /// The private arrays of the item at hand.
     pub(crate) private: Vec<u8>,
+    pub(crate) clock: Clock,
 }
 
 struct Bound<'a> {
@@ -32,6 +35,10 @@ struct Bound<'a> {
     axes: Vec<(u64, i64)>,
     /// The offsets from its lowest element to its highest.
     span: Range<i64>,
+    /// What has been done to its elements, if races are looked for and it might have one.
+    shadow: Option<Box<Shadow>>,
+    /// Which bytes of its allocation are written, if some might not be.
+    written: Option<&'a Written>,
 }
 
 enum Home<'a> {
@@ -49,7 +56,7 @@ pub(crate) struct Element {
 
 impl<'a> Memories<'a> {
     /// The arrays of a kernel. Its buffers are empty until they are bound.
-    pub(crate) fn new(kernel: &Kernel) -> Self {
+    pub(crate) fn new(kernel: &Kernel, clock: Clock) -> Self {
         let (mut shared, mut private) = (0, 0);
         let all = kernel.memories().map(|(_, data)| {
             let take = |used: &mut usize| std::mem::replace(used, *used + data.bytes() as usize);
@@ -71,16 +78,40 @@ impl<'a> Memories<'a> {
                 element: data.element,
                 span: span(&axes),
                 axes,
+                shadow: None,
+                written: None,
             }
         });
         Self {
             all: all.collect(),
             shared: vec![0; shared],
             private: vec![0; private],
+            clock,
         }
     }
 
-    pub(crate) fn bind(&mut self, memory: Memory, buffer: &RawBuffer, bytes: Bytes<'a>) {
+    /// Starts to look for races, given what the kernel does to each memory.
+    pub(crate) fn find_races(&mut self, deeds: &[Vec<Deed>]) {
+        for (bound, deeds) in self.all.iter_mut().zip(deeds) {
+            bound.shadow = match bound.home {
+                Home::Buffer(_) => Shadow::new(deeds, false),
+                Home::Shared => Shadow::new(deeds, true),
+                Home::Private => None,
+            };
+        }
+    }
+
+    pub(crate) fn finds_races(&self) -> bool {
+        self.all.iter().any(|bound| bound.shadow.is_some())
+    }
+
+    pub(crate) fn bind(
+        &mut self,
+        memory: Memory,
+        buffer: &RawBuffer,
+        bytes: Bytes<'a>,
+        written: Option<&'a Written>,
+    ) {
         let bound = &mut self.all[memory.as_u32() as usize];
         let axes = buffer.shape().iter().zip(buffer.strides());
         bound.axes = axes
@@ -89,6 +120,7 @@ impl<'a> Memories<'a> {
         bound.span = span(&bound.axes);
         bound.start = buffer.offset().wrapping_mul(buffer.element().bytes());
         bound.home = Home::Buffer(bytes);
+        bound.written = written;
     }
 
     /// The length and the stride of an axis.
@@ -137,6 +169,32 @@ impl<'a> Memories<'a> {
             }
         }
         Ok(Some(Element { memory, offset }))
+    }
+
+    /// Checks a touch that a step is about to make, which `reads` if what the element holds matters.
+    #[inline(always)]
+    pub(crate) fn observe(
+        &mut self,
+        Element { memory, offset }: Element,
+        deed: Deed,
+        reads: bool,
+        step: usize,
+    ) -> Result<(), Failure> {
+        let bound = &mut self.all[memory.as_u32() as usize];
+        if let Some(shadow) = &mut bound.shadow {
+            let element = (offset - bound.span.start) as usize;
+            let touched = shadow.touch(element, deed, step, &self.clock);
+            touched.map_err(|earlier| Failure::Touch(Mistake::Race { earlier }))?;
+        }
+        if let Some(written) = bound.written {
+            let bytes = bound.bytes_at(offset);
+            if !reads {
+                written.mark(bytes);
+            } else if written.first_unwritten(bytes).is_some() {
+                return Err(Failure::Touch(Mistake::Unwritten));
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]

@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use lanework_ir::{AtomicOp, BinaryOp, Cause, CompareOp, Inst, Memory, Op, Query, Scalar, UnaryOp};
 
+use crate::nans::Watch;
+use crate::races::Deed;
+
 /// The index of a register, which holds the bits of one lane.
 pub(crate) type Reg = u32;
 
@@ -29,6 +32,8 @@ pub(crate) struct Program {
     pub(crate) locals: Range<usize>,
     /// Whether some step [is a meeting](Step::is_meeting).
     pub(crate) has_meetings: bool,
+    /// What the steps do to each memory, without repeats.
+    pub(crate) deeds: Vec<Vec<Deed>>,
 }
 
 /// Each `to` is the register of the result, and each `target` the index of a step.
@@ -91,12 +96,16 @@ pub(crate) enum Step {
     /// Operands that the operation lacks are any register.
     Atomic {
         op: AtomicOp,
+        /// Whether what the element held matters, as it does not to a store.
+        reads: bool,
         memory: Memory,
         place: Place,
         to: Reg,
         x: Reg,
         y: Reg,
     },
+    /// Fails if an operation has just made a NaN.
+    Watch(Box<Watch<Reg>>),
     CheckIndex {
         cause: Cause,
         index: Reg,
@@ -134,6 +143,18 @@ impl Step {
     /// Whether all items of a group wait for each other here. Only a barrier also orders their accesses to memory.
     pub(crate) fn is_meeting(&self) -> bool {
         matches!(self, Self::Decide { .. } | Self::Barrier)
+    }
+
+    /// What the step does to which element of which memory.
+    pub(crate) fn touch(&self) -> Option<(Deed, &Place, Memory)> {
+        match self {
+            Self::Load { memory, place, .. } => Some((Deed::Read, place, *memory)),
+            Self::Store { memory, place, .. } => Some((Deed::Write, place, *memory)),
+            Self::Atomic {
+                op, memory, place, ..
+            } => Some((Deed::of(*op), place, *memory)),
+            _ => None,
+        }
     }
 }
 

@@ -4,23 +4,30 @@ use std::collections::HashMap;
 use std::slice;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use lanework_client::runtime::{Dispatch, HostMemory, Status, Storage};
-use lanework_client::{DeviceInfo, DeviceKind, Error, RawBuffer, Result, Runtime};
+use lanework_client::runtime::{Dispatch, Status, Storage};
+use lanework_client::{DeviceInfo, DeviceKind, Error, Feature, RawBuffer, Result, Runtime};
 use lanework_ir::{Kernel, Layout, Memory, ParamData, Space, Verified, verify_any};
 use lanework_opt::{Refusal, Specialisation};
 
+use crate::Checks;
 use crate::failure::NAME;
 use crate::flatten::flatten;
 use crate::launch::Launch;
 use crate::memory::{Bytes, Memories};
+use crate::nans::{self, Watches};
 use crate::program::Program;
+use crate::races::Clock;
+use crate::storage::Tracked;
 
-/// The interpreter, which can run on any host.
+/// The checker, with the checks that [`Checks::from_env`] gives.
 pub fn runtime() -> Result<impl Runtime> {
-    Ok(Interpreter {
-        transform: None,
-        cache: Mutex::default(),
-    })
+    Checks::from_env().map(Checks::runtime)
+}
+
+/// The interpreter with no checks, which can run on any host. Under a data race it gives some values, as other
+/// runtimes do.
+pub fn interpreter() -> impl Runtime {
+    Checks::NONE.runtime()
 }
 
 /// An interpreter of what `transform` makes of each kernel, which may be at any level and hold any operation. It is
@@ -29,10 +36,7 @@ pub fn runtime() -> Result<impl Runtime> {
 pub fn runtime_with(
     transform: impl Fn(&Verified, &Specialisation) -> Result<Kernel, Refusal> + Send + Sync + 'static,
 ) -> impl Runtime {
-    Interpreter {
-        transform: Some(Box::new(transform)),
-        cache: Mutex::default(),
-    }
+    Interpreter::new(Checks::NONE, Some(Box::new(transform)))
 }
 
 type Transform = dyn Fn(&Verified, &Specialisation) -> Result<Kernel, Refusal> + Send + Sync;
@@ -43,7 +47,8 @@ type Key = (u64, Option<Specialisation>);
 /// The most kernels that are kept. Preparing one again is cheap, so a full cache is simply emptied.
 const CACHED: usize = 256;
 
-struct Interpreter {
+pub(crate) struct Interpreter {
+    checks: Checks,
     transform: Option<Box<Transform>>,
     cache: Mutex<HashMap<Key, Arc<Prepared>>>,
 }
@@ -57,20 +62,47 @@ struct Prepared {
 // call. Those of read-only parameters are shared ones.
 unsafe impl Runtime for Interpreter {
     fn info(&self) -> DeviceInfo {
-        let mut info = DeviceInfo::new(NAME, "the interpreter, on one thread");
+        let checks = self.checks;
+        let name = match checks {
+            Checks::NONE => "interpreter",
+            _ => "checker",
+        };
+        let mut info = DeviceInfo::new(NAME, format!("the {name}, on one thread"));
+        info.name = name.into();
         info.kind = DeviceKind::Interpreter;
+        info.features.extend(
+            [
+                checks.races.then_some(Feature::FindsRaces),
+                checks.unwritten.then_some(Feature::FindsUnwrittenReads),
+                checks.nans.then_some(Feature::FindsNans),
+            ]
+            .into_iter()
+            .flatten(),
+        );
         info
     }
 
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
-        Ok(Arc::new(HostMemory::zeroed(bytes)?))
+        Ok(Arc::new(Tracked::zeroed(bytes)?))
+    }
+
+    fn allocate_unwritten(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
+        if !self.checks.unwritten {
+            return self.allocate(bytes);
+        }
+        Ok(Arc::new(Tracked::unwritten(bytes)?))
     }
 
     fn launch(&self, dispatch: &Dispatch<'_>) -> Result<Status> {
         let Prepared { kernel, program } = &*self.prepared(dispatch)?;
-        let mut memories = Memories::new(kernel);
+        let items = dispatch.group().iter().map(|&items| u64::from(items));
+        let mut memories = Memories::new(kernel, Clock::new(program.steps.len(), items.product()));
+        if self.checks.races {
+            memories.find_races(&program.deeds);
+        }
         for (memory, buffer) in buffers(dispatch) {
-            let host = HostMemory::of(&**buffer.storage()).expect("the buffer is of this runtime");
+            let tracked = Tracked::of(&**buffer.storage());
+            let host = &tracked.memory;
             let bytes = if dispatch.kernel()[memory].is_writable() {
                 // SAFETY: the bytes are initialised. A writable buffer shares its allocation with no other
                 // argument, and the device keeps all else away from it during the call.
@@ -79,7 +111,7 @@ unsafe impl Runtime for Interpreter {
                 // SAFETY: the bytes are initialised, and the device keeps writers away during the call.
                 Bytes::Read(unsafe { slice::from_raw_parts(host.as_ptr(), host.bytes()) })
             };
-            memories.bind(memory, buffer, bytes);
+            memories.bind(memory, buffer, bytes, tracked.written());
         }
         Ok(
             match Launch::new(kernel, program, memories, dispatch).run() {
@@ -95,6 +127,14 @@ unsafe impl Runtime for Interpreter {
 }
 
 impl Interpreter {
+    pub(crate) fn new(checks: Checks, transform: Option<Box<Transform>>) -> Self {
+        Self {
+            checks,
+            transform,
+            cache: Mutex::default(),
+        }
+    }
+
     fn prepared(&self, dispatch: &Dispatch<'_>) -> Result<Arc<Prepared>> {
         let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (
@@ -117,6 +157,7 @@ impl Interpreter {
         let refused = |refusal| Error::refused(source.name(), refusal);
         let bug = |reason: String| Error::compile(NAME, source.name(), reason);
         lanework_opt::validate(source).map_err(refused)?;
+        let mut watches = Watches::new();
         let kernel = match self.transform.as_ref().zip(spec) {
             Some((transform, spec)) => {
                 let kernel = transform(source, spec).map_err(refused)?;
@@ -126,9 +167,14 @@ impl Interpreter {
                 }
                 lanework_opt::expand_maths(&kernel)
             }
+            None if self.checks.nans => {
+                let (kernel, successor) = lanework_opt::expand_maths_traced(source);
+                watches = nans::watches(source, successor);
+                kernel
+            }
             None => lanework_opt::expand_maths(source),
         };
-        let program = flatten(&kernel).map_err(|inst| {
+        let program = flatten(&kernel, &watches).map_err(|inst| {
             let (name, at) = (kernel[inst].op.name(), &kernel[kernel[inst].span]);
             bug(format!(
                 "the `{name}` at {at} needs an item, but is outside `items`"

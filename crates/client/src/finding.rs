@@ -112,9 +112,9 @@ pub struct NanOrigin {
     pub location: Location,
     /// The item's index along each axis of the range.
     pub item: Vec<u64>,
-    /// The operation's name in the IR, unless several stand at that place.
-    pub operation: Option<String>,
-    /// The floats that it took, none of which is a NaN.
+    /// The operation's name in the IR.
+    pub operation: String,
+    /// The numbers that it took, none of which is a NaN.
     pub operands: Vec<Const>,
 }
 
@@ -150,14 +150,14 @@ impl Error {
         kernel: &str,
         location: Location,
         item: &[u64],
-        operation: Option<String>,
+        operation: &str,
         operands: Vec<Const>,
     ) -> Self {
         Self::Nan(Box::new(NanOrigin {
             kernel: kernel.into(),
             location,
             item: item.into(),
-            operation,
+            operation: operation.into(),
             operands,
         }))
     }
@@ -246,12 +246,8 @@ impl fmt::Display for NanOrigin {
         } = self;
         write!(
             f,
-            "kernel `{kernel}` made a NaN at {location}\n  item {item:?}: "
+            "kernel `{kernel}` made a NaN at {location}\n  item {item:?}: `{operation}`"
         )?;
-        match operation {
-            Some(name) => write!(f, "`{name}`"),
-            None => f.write_str("a function"),
-        }?;
         for (place, operand) in operands.iter().enumerate() {
             let before = match place {
                 0 => " of",

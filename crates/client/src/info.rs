@@ -129,6 +129,8 @@ pub enum Feature {
     FindsRaces,
     /// A read of an element that was never written fails with [`Error::Unwritten`].
     FindsUnwrittenReads,
+    /// An operation that makes a NaN out of numbers fails with [`Error::Nan`].
+    FindsNans,
 }
 
 impl fmt::Display for Feature {
@@ -139,6 +141,7 @@ impl fmt::Display for Feature {
             Self::Timestamps => "timestamps",
             Self::FindsRaces => "finds races",
             Self::FindsUnwrittenReads => "finds unwritten reads",
+            Self::FindsNans => "finds NaNs",
         })
     }
 }

@@ -16,6 +16,8 @@ pub(crate) enum Need {
     SharedBytes(u64),
     /// So many buffers in one launch.
     Buffers(u32),
+    /// That a kernel with a data race runs to its end, as it does not on a checker.
+    Races,
 }
 
 impl Need {
@@ -36,6 +38,7 @@ impl Need {
             Self::BufferBytes(bytes) => bytes > device.limits.buffer_bytes,
             Self::SharedBytes(bytes) => bytes > device.limits.shared_bytes,
             Self::Buffers(count) => count > device.limits.buffer_arguments,
+            Self::Races => device.has(Feature::FindsRaces),
         }
     }
 
@@ -57,6 +60,7 @@ impl Need {
             (Self::Buffers(_), Error::TooManyBuffers { found, limit, .. }) => {
                 *limit == limits.buffer_arguments && *found > *limit as usize
             }
+            (Self::Races, Error::Race(_)) => true,
             _ => false,
         };
         says_so && self.is_lacking(device)

@@ -24,16 +24,19 @@
 //! wrong is an [`Error`], an index out of bounds included. Frameworks can build [`ir`] themselves, and run it on
 //! [`RawBuffer`]s with a [`RawLaunch`].
 //!
+//! With `LANEWORK_DEVICE=check` any program runs on the checker, which finds data races and more: see [`Checks`].
+//!
 //! [`devices()`] lists what can run here, and why the rest cannot. The default feature `wgpu` adds GPUs, through Vulkan,
 //! Metal or DX12. The feature `mlir` adds the fastest CPU runtime, and needs LLVM 22. Without it Lanework builds with
 //! Rust alone.
 
 mod select;
 
+pub use lanework_check::Checks;
 pub use lanework_client::{
     Arg, Buffer, Device, DeviceInfo, DeviceKind, Element, Error, Fault, Feature, FloatElement,
-    LaunchTime, Limits, Prefetch, RawBuffer, RawLaunch, Result, Runtime, Shape, ToDevice, Widest,
-    WithFloats, Zeros, runtime,
+    LaunchTime, Limits, NanOrigin, Prefetch, Race, RaceScope, RawBuffer, RawLaunch, Result,
+    Runtime, Shape, ToDevice, Touch, TouchKind, UnwrittenRead, Widest, WithFloats, Zeros, runtime,
 };
 pub use lanework_ir as ir;
 pub use lanework_lang::__facade::{ToDevice, device, kernel};

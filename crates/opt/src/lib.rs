@@ -18,6 +18,6 @@ mod target;
 
 pub use gpu::{FAULT_WORDS, GpuKernel, GpuPlan, Indexing, Input, RecordedFault, plan_for_gpu};
 pub use lower::{Lowered, lower, lower_observed, validate};
-pub use passes::expand_maths::expand_maths;
+pub use passes::expand_maths::{expand_maths, expand_maths_traced};
 pub use refusal::Refusal;
 pub use target::{Specialisation, Target, VectorOp};

@@ -47,6 +47,12 @@ impl<'k, R: Rule> Rewriter<'k, R> {
         self.b.finish()
     }
 
+    /// [`Rewriter::run`], which also gives the new value for each old one.
+    pub(crate) fn run_traced(mut self) -> (Kernel, SecondaryMap<Value, Option<Value>>) {
+        self.insts(self.old.body());
+        (self.b.finish(), self.map)
+    }
+
     /// The new value for an old one.
     pub(crate) fn get(&self, old: Value) -> Value {
         self.map[old].expect("values are defined before they are used")

@@ -4,7 +4,7 @@ use lanework_client::{Arg, Buffer, Device, Element, Error, RawLaunch, Result};
 use lanework_ir::{CauseData, MAX_DEPTH, Scalar, Verified, verify};
 
 fn device() -> Device {
-    Device::new(lanework_check::runtime().unwrap())
+    Device::new(lanework_check::interpreter())
 }
 
 fn kernel(text: &str) -> Verified {

@@ -1,11 +1,13 @@
 //! Kernels with data races. Their values are unspecified, but they end, and stay within their arguments.
+//! A checker reports the race instead.
 
 use crate::harness::*;
 
 pub(super) const TESTS: &[Test] = &[
-    case!(group_agrees_on_a_racing_barrier_condition),
-    case!(guard_applies_to_the_racing_index_that_is_used),
-    case!(racing_index_stays_within_its_view),
+    case!(group_agrees_on_a_racing_barrier_condition).needs(&[Need::Races]),
+    case!(group_agrees_on_an_atomic_barrier_condition),
+    case!(guard_applies_to_the_racing_index_that_is_used).needs(&[Need::Races]),
+    case!(racing_index_stays_within_its_view).may_need(&[Need::Races]),
 ];
 
 fn group_agrees_on_a_racing_barrier_condition(device: &Device) -> Result<()> {
@@ -29,6 +31,33 @@ fn group_agrees_on_a_racing_barrier_condition(device: &Device) -> Result<()> {
     }
     let mut waits = device.zeros::<u32>(640)?;
     flicker(&mut waits, &mut device.zeros::<u32>(1)?).launch(640)?;
+    each_group_agrees(&waits)
+}
+
+/// This has no race, but what an item loads still depends on when it runs.
+fn group_agrees_on_an_atomic_barrier_condition(device: &Device) -> Result<()> {
+    #[kernel(group = 40)]
+    fn flicker(at: Item, waits: &mut [u32], flag: &mut [Atomic<u32>]) {
+        let mut count = 0;
+        for round in 0..20 {
+            flag[0].store(at.index() as u32 / 3 + round);
+            let seen = flag[0].load();
+            if seen % 16 == 15 {
+                break;
+            } else if seen & 1 == 0 {
+                continue;
+            }
+            at.barrier();
+            count += 1;
+        }
+        waits[at] = 1 + count;
+    }
+    let mut waits = device.zeros::<u32>(640)?;
+    flicker(&mut waits, &mut device.zeros::<u32>(1)?).launch(640)?;
+    each_group_agrees(&waits)
+}
+
+fn each_group_agrees(waits: &Buffer<u32>) -> Result<()> {
     for group in waits.to_vec()?.chunks(40) {
         same(
             "the barriers that each item passed",

@@ -95,14 +95,13 @@ fn automatic(machine: &dyn Machine) -> Result<DeviceChoice> {
 }
 
 fn best_cpu(machine: &dyn Machine) -> Result<Device> {
-    let [compilers @ .., interpreter] = CpuRuntime::ALL;
-    for runtime in compilers {
+    for runtime in [CpuRuntime::Mlir, CpuRuntime::Cranelift] {
         match machine.open_cpu(runtime) {
             Err(Error::Unavailable { .. }) => {}
             other => return other,
         }
     }
-    machine.open_cpu(interpreter)
+    machine.open_cpu(CpuRuntime::Interpreter)
 }
 
 /// The first adapter that is allowed and works.

@@ -48,6 +48,7 @@ impl Machine for ThisMachine {
         let open = || match runtime {
             CpuRuntime::Mlir => lanework_mlir::runtime().map(Device::new),
             CpuRuntime::Cranelift => lanework_cranelift::runtime().map(Device::new),
+            CpuRuntime::Interpreter => Ok(Device::new(lanework_check::interpreter())),
             CpuRuntime::Check => lanework_check::runtime().map(Device::new),
         };
         DEVICES[runtime as usize].get_or_init(open).clone()

@@ -67,10 +67,11 @@ pub fn device_choice() -> Result<&'static DeviceChoice> {
 /// | `cpu`, or none | The first of the three below that can run here |
 /// | `mlir` | Machine code from MLIR and LLVM, with the feature `mlir` |
 /// | `cranelift` | Machine code from Cranelift |
-/// | `check` | The interpreter |
+/// | `interpreter` | The interpreter, which runs anywhere |
+/// | `check` | The interpreter with the [`Checks`](crate::Checks) of `LANEWORK_CHECK`, which finds data races |
 ///
 /// Any other name is an [`Error::UnknownDevice`](crate::Error::UnknownDevice), and a device that cannot run here an
-/// [`Error::Unavailable`](crate::Error::Unavailable). The last four names load no graphics driver.
+/// [`Error::Unavailable`](crate::Error::Unavailable). The last five names load no graphics driver.
 ///
 /// ```
 /// let device = lanework::device_named("check")?;

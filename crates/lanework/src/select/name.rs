@@ -13,6 +13,7 @@ pub(super) const NAMES: &[&str] = &[
     "cpu",
     "mlir",
     "cranelift",
+    "interpreter",
     "check",
 ];
 
@@ -40,13 +41,15 @@ pub enum CpuRuntime {
     Mlir,
     /// `cranelift`.
     Cranelift,
+    /// `interpreter`.
+    Interpreter,
     /// `check`.
     Check,
 }
 
 impl CpuRuntime {
     /// The fastest first.
-    pub(super) const ALL: [Self; 3] = [Self::Mlir, Self::Cranelift, Self::Check];
+    pub(super) const ALL: [Self; 4] = [Self::Mlir, Self::Cranelift, Self::Interpreter, Self::Check];
 }
 
 impl FromStr for Name {
@@ -63,6 +66,7 @@ impl FromStr for Name {
             ["cpu"] => Some(Self::Cpu),
             ["mlir"] => Some(Self::Runtime(CpuRuntime::Mlir)),
             ["cranelift"] => Some(Self::Runtime(CpuRuntime::Cranelift)),
+            ["interpreter"] => Some(Self::Runtime(CpuRuntime::Interpreter)),
             ["check"] => Some(Self::Runtime(CpuRuntime::Check)),
             _ => None,
         };
@@ -80,6 +84,7 @@ impl fmt::Display for Name {
             Self::Cpu => "cpu",
             Self::Runtime(CpuRuntime::Mlir) => "mlir",
             Self::Runtime(CpuRuntime::Cranelift) => "cranelift",
+            Self::Runtime(CpuRuntime::Interpreter) => "interpreter",
             Self::Runtime(CpuRuntime::Check) => "check",
         })
     }

@@ -168,7 +168,7 @@ wgpu:2: not working
         "mlir: not compiled in\n  remedy    build with it\ncranelift: working (CPU)",
     );
     let working: Vec<&str> = report.working().map(|(name, _)| name).collect();
-    assert_eq!(working, ["wgpu:0", "cranelift", "check"]);
+    assert_eq!(working, ["wgpu:0", "cranelift", "interpreter", "check"]);
 
     let report = survey(&Fake::with(&[]));
     let first = &report.entries()[0];

@@ -92,7 +92,16 @@ impl Column {
         for &test in suite.clone() {
             trials.push(self.trial(&test.name(), self.open, run(test)));
         }
-        if self.kind != Kind::Interpreter {
+        if self.kind == Kind::Interpreter {
+            // The checker stops at a race, so those tests also run without it.
+            let open = || Ok(Device::new(lanework_check::interpreter()));
+            for &test in suite
+                .clone()
+                .filter(|test| test.name().starts_with("races::"))
+            {
+                trials.push(self.trial(&format!("plain::{}", test.name()), open, run(test)));
+            }
+        } else {
             let name = "huge::fault_in_an_item_past_two_to_the_32";
             trials.push(self.trial(name, self.open, huge::fault_in_an_item_past_two_to_the_32));
         }

@@ -4,7 +4,7 @@
 //! y = exp x    →    k = mul_add x, log2(e), …;  …;  y = mul p, scale
 //! ```
 
-use lanework_ir::{Inst, Kernel, Op};
+use lanework_ir::{Inst, Kernel, Op, Value};
 
 use crate::maths;
 use crate::rewrite::{Rewriter, Rule, rewrite};
@@ -12,6 +12,13 @@ use crate::rewrite::{Rewriter, Rule, rewrite};
 /// Replaces `Exp`, `Ln` and `Erf` by the plain arithmetic that defines their bits on the CPU.
 pub fn expand_maths(kernel: &Kernel) -> Kernel {
     rewrite(kernel, ExpandMaths)
+}
+
+/// [`expand_maths`], and the value of the new kernel that stands for each of the old.
+#[doc(hidden)]
+pub fn expand_maths_traced(kernel: &Kernel) -> (Kernel, impl Fn(Value) -> Option<Value> + use<>) {
+    let (kernel, map) = Rewriter::new(kernel, ExpandMaths).run_traced();
+    (kernel, move |old| map[old])
 }
 
 struct ExpandMaths;
