@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 
+use half::{bf16, f16};
 use lanework_ir::Scalar;
 
 use crate::to_device::{Destination, Transfer};
@@ -52,7 +53,7 @@ macro_rules! floats {
     )*};
 }
 
-floats!(f32 => F32, f64 => F64);
+floats!(f16 => F16, bf16 => BF16, f32 => F32, f64 => F64);
 
 macro_rules! cloned {
     ($($plain:ty),*) => {$(

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 
 use bytemuck::Pod;
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
 use lanework_ir::{Const, Scalar};
 
 use crate::ToDevice;
 
-/// A type that a buffer can hold: `bool`, the integers to 64 bits, `usize`, `isize`, `f32` and `f64`.
+/// A type that a buffer can hold: `bool`, the integers to 64 bits, `usize`, `isize`, `f16`, `bf16`, `f32` and `f64`.
 pub trait Element: Copy + Send + Sync + 'static + Encoding + ToDevice {
     /// Its type on the device.
     const SCALAR: Scalar;
@@ -83,6 +85,8 @@ elements! {
     u32 => U32 as u32,
     u64 => U64 as u64,
     usize => U64 as u64,
+    f16 => F16,
+    bf16 => BF16,
     f32 => F32 as f32,
     f64 => F64 as f64,
 }
@@ -97,6 +101,22 @@ impl Encoding for bool {
         values.extend(bytes.iter().map(|&byte| byte != 0));
     }
 }
+
+macro_rules! halves {
+    ($($half:ty),*) => {$(
+        impl Encoding for $half {
+            fn encode_slice(values: &[Self]) -> Cow<'_, [u8]> {
+                u16::encode_slice(values.reinterpret_cast())
+            }
+
+            fn decode_into(bytes: &[u8], values: &mut Vec<Self>) {
+                values.extend(unaligned(bytes).map(Self::from_bits));
+            }
+        }
+    )*};
+}
+
+halves!(f16, bf16);
 
 fn unaligned<T: Pod>(bytes: &[u8]) -> impl Iterator<Item = T> {
     bytes

@@ -1,6 +1,7 @@
 //! Moving buffers, and what holds them, between devices.
 
-use lanework_ir::Scalar;
+use half::{bf16, f16};
+use lanework_ir::{Op, Scalar, eval};
 
 use crate::{Device, Element, RawBuffer, Result};
 
@@ -68,10 +69,28 @@ impl<T> Widest<T, T> {
     }
 }
 
-/// An [`Element`] that is a float: `f32` or `f64`.
+/// An [`Element`] that is a float: `f16`, `bf16`, `f32` or `f64`.
 pub trait FloatElement: Element {
     #[doc(hidden)]
     fn __from_f64(value: f64) -> Self;
+}
+
+impl FloatElement for f16 {
+    fn __from_f64(value: f64) -> Self {
+        Self::from_bits(nearest_half(value, Scalar::F16))
+    }
+}
+
+impl FloatElement for bf16 {
+    fn __from_f64(value: f64) -> Self {
+        Self::from_bits(nearest_half(value, Scalar::BF16))
+    }
+}
+
+/// Rounds once, as a kernel does. `half`'s own `from_f64` can miss by a place beside a tie.
+fn nearest_half(value: f64, to: Scalar) -> u16 {
+    let nearest = eval(Op::Cast, &[value.into()], to);
+    nearest.expect("any float casts to any other").bits() as u16
 }
 
 impl FloatElement for f32 {
@@ -113,13 +132,15 @@ impl RawBuffer {
     /// A row-major copy on a device, in which floats have the type `float` if that is given.
     pub(crate) fn copy_to(&self, device: &Device, float: Option<Scalar>) -> Result<Self> {
         let element = match (self.element, float) {
-            (Scalar::F32 | Scalar::F64, Some(float)) => float,
+            (element, Some(float)) if element.is_float() => float,
             (element, _) => element,
         };
         let mut copy = device.zeros_raw(element, self.shape())?;
-        match (self.element, element) {
-            (Scalar::F32, Scalar::F64) => copy.write_converted(self, <f64 as From<f32>>::from)?,
-            (Scalar::F64, Scalar::F32) => copy.write_converted(self, f32::__from_f64)?,
+        match self.element {
+            Scalar::F16 if element != self.element => copy.write_floats::<f16>(self)?,
+            Scalar::BF16 if element != self.element => copy.write_floats::<bf16>(self)?,
+            Scalar::F32 if element != self.element => copy.write_floats::<f32>(self)?,
+            Scalar::F64 if element != self.element => copy.write_floats::<f64>(self)?,
             _ if self.device() == device => {
                 self.wait()?;
                 copy.copy_from(self)?;
@@ -129,14 +150,20 @@ impl RawBuffer {
         Ok(copy)
     }
 
-    /// Converts on the host, which has both types and rounds alike for every device.
-    fn write_converted<T: Element, U: Element>(
-        &mut self,
-        source: &Self,
-        convert: impl Fn(T) -> U,
-    ) -> Result<()> {
-        let values = crate::runtime::block_on(source.fetch())?;
-        let values: Vec<U> = values.into_iter().map(convert).collect();
+    /// Converts on the host, which has every type and rounds alike for every device.
+    fn write_floats<T: Element + Into<f64>>(&mut self, source: &Self) -> Result<()> {
+        let values: Vec<T> = crate::runtime::block_on(source.fetch())?;
+        let values = values.into_iter().map(T::into);
+        match self.element {
+            Scalar::F16 => self.write_rounded::<f16>(values),
+            Scalar::BF16 => self.write_rounded::<bf16>(values),
+            Scalar::F32 => self.write_rounded::<f32>(values),
+            _ => self.write_rounded::<f64>(values),
+        }
+    }
+
+    fn write_rounded<U: FloatElement>(&mut self, values: impl Iterator<Item = f64>) -> Result<()> {
+        let values: Vec<U> = values.map(U::__from_f64).collect();
         self.write_bytes(&U::encode_slice(&values))
     }
 }

@@ -15,6 +15,7 @@
 //! Nothing else may differ: not comparisons with NaN, `min`, `max`, `%`, nor casts between floats and integers. A
 //! device with strict floats has no allowance at all.
 
+use half::{bf16, f16};
 use lanework_client::DeviceInfo;
 use lanework_ir::{BinaryOp, Const, Op, Scalar, UnaryOp};
 
@@ -189,14 +190,17 @@ fn flushed(x: Const) -> Const {
 
 fn least_normal(scalar: Scalar) -> f64 {
     match scalar {
-        Scalar::F32 => f32::MIN_POSITIVE.into(),
+        // An `f16` is never subnormal in `f32`, where it is computed.
+        Scalar::F16 | Scalar::BF16 | Scalar::F32 => f32::MIN_POSITIVE.into(),
         _ => f64::MIN_POSITIVE,
     }
 }
 
 /// The value of a float.
-fn number(x: Const) -> f64 {
+pub(crate) fn number(x: Const) -> f64 {
     match x.scalar() {
+        Scalar::F16 => f16::from_bits(x.bits() as u16).into(),
+        Scalar::BF16 => bf16::from_bits(x.bits() as u16).into(),
         Scalar::F32 => f32::from_bits(x.bits() as u32).into(),
         _ => f64::from_bits(x.bits()),
     }

@@ -1,11 +1,26 @@
 //! The values of each type that implementations get wrong.
 
+use half::{bf16, f16};
 use lanework_ir::{Const, Scalar};
 
 /// The edge cases of a type. The first [`FEW`] are those that algebra treats specially.
 pub(crate) fn of(scalar: Scalar) -> Vec<Const> {
     match scalar {
         Scalar::Bool => vec![false.into(), true.into()],
+        Scalar::F16 => floats(
+            f16::MAX.into(),
+            f16::MIN_POSITIVE.into(),
+            f16::EPSILON.into(),
+        )
+        .map(|x| f16::from_f64(x).into())
+        .to_vec(),
+        Scalar::BF16 => floats(
+            bf16::MAX.into(),
+            bf16::MIN_POSITIVE.into(),
+            bf16::EPSILON.into(),
+        )
+        .map(|x| bf16::from_f64(x).into())
+        .to_vec(),
         Scalar::F32 => floats(
             f32::MAX.into(),
             f32::MIN_POSITIVE.into(),
@@ -31,6 +46,8 @@ pub(crate) fn for_casts(scalar: Scalar) -> Vec<Const> {
             let limit = 2f64.powi(power);
             for x in [limit, limit - 0.5, limit + 1.0, -limit, -limit - 1.0] {
                 values.extend(match scalar {
+                    Scalar::F16 => with_predecessor(f16::from_f64(x).into()),
+                    Scalar::BF16 => with_predecessor(bf16::from_f64(x).into()),
                     Scalar::F32 => [x as f32, (x as f32).next_down()].map(Const::from),
                     _ => [x, x.next_down()].map(Const::from),
                 });
@@ -47,9 +64,37 @@ pub(crate) fn for_casts(scalar: Scalar) -> Vec<Const> {
                 .map(Const::from),
         );
     }
+    if matches!(scalar, Scalar::F32 | Scalar::F64) {
+        // Ties of the 16-bit floats: beside 1, at the end of `f16`'s range, and among subnormals.
+        let two = |power| 2f64.powi(power);
+        for tie in [
+            1.0 + two(-11),
+            1.0 + 3.0 * two(-8),
+            -65520.0,
+            two(-25),
+            3.0 * two(-25),
+        ] {
+            let single = tie as f32;
+            values.extend(match scalar {
+                Scalar::F32 => [single.next_down(), single, single.next_up()].map(Const::from),
+                _ => [tie.next_down(), tie, tie.next_up()].map(Const::from),
+            });
+        }
+    }
     if scalar.is_int() {
-        // Ties of both floats, and near ties that go wrong when they are rounded twice.
-        for (top, digits) in [(24, 24), (31, 24), (53, 53), (62, 24), (63, 24), (63, 53)] {
+        // Ties of the floats, and near ties that go wrong when they are rounded twice.
+        for (top, digits) in [
+            (8, 8),
+            (11, 11),
+            (30, 8),
+            (62, 8),
+            (24, 24),
+            (31, 24),
+            (53, 53),
+            (62, 24),
+            (63, 24),
+            (63, 53),
+        ] {
             let tie = (1u64 << top) + (1 << (top - digits));
             let near = [
                 tie,
@@ -61,6 +106,11 @@ pub(crate) fn for_casts(scalar: Scalar) -> Vec<Const> {
         }
     }
     values
+}
+
+/// A float, and the next one towards zero.
+fn with_predecessor(x: Const) -> [Const; 2] {
+    [x, Const::from_bits(x.scalar(), x.bits() - 1)]
 }
 
 fn integers(scalar: Scalar) -> Vec<Const> {

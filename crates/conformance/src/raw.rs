@@ -127,11 +127,8 @@ impl Data {
 
 /// Whether two values have the same bits, or are both NaN.
 pub(crate) fn agree(x: Const, y: Const) -> bool {
-    let is_nan = |value: Const| match value.scalar() {
-        Scalar::F32 => f32::from_bits(value.bits() as u32).is_nan(),
-        Scalar::F64 => f64::from_bits(value.bits()).is_nan(),
-        _ => false,
-    };
+    let is_nan =
+        |value: Const| value.scalar().is_float() && crate::allowances::number(value).is_nan();
     x == y || (is_nan(x) && is_nan(y))
 }
 

@@ -13,9 +13,15 @@ use crate::backend::Cranelift;
 use crate::emit;
 use case::{Case, call, is_nan};
 
+/// The types that reach a code generator.
+fn scalars() -> Vec<Scalar> {
+    let all = Scalar::ALL.iter().copied();
+    all.filter(|scalar| !scalar.is_half()).collect()
+}
+
 #[test]
 fn arithmetic_matches_eval() {
-    for &scalar in Scalar::ALL {
+    for scalar in scalars() {
         let unary = UnaryOp::ALL.iter().filter(|op| op.takes(scalar));
         for &op in unary.filter(|op| !op.is_maths()) {
             check(Op::Unary(op), &[scalar], scalar);
@@ -36,7 +42,7 @@ fn arithmetic_matches_eval() {
 
 #[test]
 fn comparisons_and_selects_match_eval() {
-    for &scalar in Scalar::ALL {
+    for scalar in scalars() {
         for &op in CompareOp::ALL {
             check(Op::Compare(op), &[scalar; 2], Scalar::Bool);
         }
@@ -46,8 +52,8 @@ fn comparisons_and_selects_match_eval() {
 
 #[test]
 fn casts_match_eval() {
-    for &from in Scalar::ALL {
-        for &to in Scalar::ALL {
+    for from in scalars() {
+        for to in scalars() {
             if from.casts_to(to) {
                 check(Op::Cast, &[from], to);
             }
@@ -60,7 +66,7 @@ fn casts_match_eval() {
 
 #[test]
 fn lanes_keep_their_places() {
-    for &scalar in Scalar::ALL {
+    for scalar in scalars() {
         for lanes in [4, 8, 16, 64] {
             let (ty, count) = (Type::new(scalar, lanes), usize::from(lanes));
             let input: Vec<_> = edges(scalar).into_iter().cycle().take(count + 1).collect();
@@ -144,7 +150,7 @@ fn atomics_give_the_old_value_and_leave_the_new() {
     for &scalar in Scalar::ALL.iter().filter(|scalar| scalar.bits() >= 32) {
         let (mut case, values) = (Case::new(), edges(scalar));
         for &op in AtomicOp::ALL {
-            if scalar.is_float() && !matches!(op, AtomicOp::Load | AtomicOp::Swap | AtomicOp::Add) {
+            if scalar.is_float() && op.combiner().is_some_and(|op| op != BinaryOp::Add) {
                 continue;
             }
             let memory = case.input(&values);
@@ -215,8 +221,8 @@ fn random_chains_match_eval() {
         let lanes = *random.pick(&[1, 4, 8]);
         let scalars = [
             Scalar::Bool,
-            *random.pick(Scalar::ALL),
-            *random.pick(Scalar::ALL),
+            *random.pick(&scalars()),
+            *random.pick(&scalars()),
         ];
         let mut pool = Vec::new();
         for _ in 0..300 {

@@ -53,6 +53,7 @@ impl Builder {
             rank,
             level: Level::Item,
             group: None,
+            fast_math: false,
             params: PrimaryMap::new(),
             memories: PrimaryMap::new(),
             locals: PrimaryMap::new(),
@@ -93,6 +94,7 @@ impl Builder {
         builder.kernel = Kernel {
             level: other.level,
             group: other.group.clone(),
+            fast_math: other.fast_math,
             params: other.params.clone(),
             memories: other.memories.clone(),
             locals: other.locals.clone(),
@@ -118,6 +120,11 @@ impl Builder {
     /// Fixes the group shape.
     pub fn set_group(&mut self, shape: &[u32]) {
         self.kernel.group = Some(shape.to_vec());
+    }
+
+    /// Opts in to [fast maths](Kernel::allows_fast_math).
+    pub fn allow_fast_math(&mut self) {
+        self.kernel.fast_math = true;
     }
 
     /// Says what one execution of the body stands for.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp};
+use crate::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp, halves};
 
 /// Works out one lane of [`Op::Unary`], [`Op::Binary`], [`Op::MulAdd`], [`Op::Compare`], [`Op::Select`],
 /// [`Op::Cast`] or [`Op::Bitcast`], as Rust does in release mode. `to` is the type of the result.
@@ -23,18 +23,21 @@ pub fn eval(op: Op, args: &[Const], to: Scalar) -> Option<Const> {
         (Op::Unary(op), &[x]) if x.scalar() == to && op.takes(to) => match to {
             Scalar::F32 => single::unary(op, x.bits())?,
             Scalar::F64 => double::unary(op, x.bits())?,
+            Scalar::F16 | Scalar::BF16 => halves::compute(Op::Unary(op), &[x], to)?,
             _ => int_unary(op, x)?,
         },
         (Op::Binary(op), &[x, y]) if x.scalar() == to && y.scalar() == to && op.takes(to) => {
             match to {
                 Scalar::F32 => single::binary(op, x.bits(), y.bits())?,
                 Scalar::F64 => double::binary(op, x.bits(), y.bits())?,
+                Scalar::F16 | Scalar::BF16 => halves::compute(Op::Binary(op), &[x, y], to)?,
                 _ => int_binary(op, x, y)?,
             }
         }
         (Op::MulAdd, &[x, y, z]) if [x.scalar(), y.scalar(), z.scalar()] == [to; 3] => match to {
             Scalar::F32 => single::mul_add(x.bits(), y.bits(), z.bits()),
             Scalar::F64 => double::mul_add(x.bits(), y.bits(), z.bits()),
+            Scalar::F16 | Scalar::BF16 => halves::compute(op, &[x, y, z], to)?,
             _ => return None,
         },
         (Op::Compare(op), &[x, y]) if x.scalar() == y.scalar() && to == Scalar::Bool => {
@@ -45,7 +48,13 @@ pub fn eval(op: Op, args: &[Const], to: Scalar) -> Option<Const> {
         {
             if condition.bits() != 0 { x } else { y }.bits()
         }
-        (Op::Cast, &[x]) if x.scalar().casts_to(to) => cast(x, to),
+        (Op::Cast, &[x]) if x.scalar().casts_to(to) => {
+            if x.scalar().is_half() || to.is_half() {
+                halves::compute(op, &[x], to)?
+            } else {
+                cast(x, to)
+            }
+        }
         (Op::Bitcast, &[x]) if x.scalar().bitcasts_to(to) => x.bits(),
         _ => return None,
     };
@@ -176,6 +185,7 @@ fn compare(op: CompareOp, x: Const, y: Const) -> bool {
     let order = match x.scalar() {
         Scalar::F32 => single::float(x.bits()).partial_cmp(&single::float(y.bits())),
         Scalar::F64 => double::float(x.bits()).partial_cmp(&double::float(y.bits())),
+        Scalar::F16 | Scalar::BF16 => halves::single(x).partial_cmp(&halves::single(y)),
         _ => Some(x.to_int().cmp(&y.to_int())),
     };
     match op {
@@ -201,6 +211,7 @@ fn cast(x: Const, to: Scalar) -> u64 {
                 Scalar::U16 => $value as u16 as u64,
                 Scalar::U32 => $value as u32 as u64,
                 Scalar::U64 | Scalar::Bool => $value as u64,
+                Scalar::F16 | Scalar::BF16 => unreachable!("`halves` has these casts"),
                 Scalar::F32 => ($value as f32).to_bits().into(),
                 Scalar::F64 => ($value as f64).to_bits(),
             }

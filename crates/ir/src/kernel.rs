@@ -17,6 +17,7 @@ pub struct Kernel {
     pub(crate) rank: usize,
     pub(crate) level: Level,
     pub(crate) group: Option<Vec<u32>>,
+    pub(crate) fast_math: bool,
     pub(crate) params: PrimaryMap<Param, ParamData>,
     pub(crate) memories: PrimaryMap<Memory, MemoryData>,
     pub(crate) locals: PrimaryMap<Local, LocalData>,
@@ -50,6 +51,11 @@ impl Kernel {
     /// The group shape, if the kernel fixes it.
     pub fn group(&self) -> Option<&[u32]> {
         self.group.as_deref()
+    }
+
+    /// Whether floats may be contracted, and divided by way of a reciprocal. `docs/maths.md` gives the rules.
+    pub fn allows_fast_math(&self) -> bool {
+        self.fast_math
     }
 
     /// The parameters, in the order of a launch's arguments.

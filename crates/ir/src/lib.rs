@@ -6,6 +6,7 @@
 
 mod builder;
 mod eval;
+mod halves;
 mod kernel;
 mod op;
 mod text;

@@ -13,7 +13,7 @@ use crate::{Cause, Const, Label, Local, Memory, Param};
 pub enum Op {
     /// `[]`: a constant, in every lane of the result.
     Const(Const),
-    /// `[]`: a scalar argument of the launch.
+    /// `[]`: a scalar argument of the launch. A 16-bit float can also be read as its bits, a `u16`.
     Param(Param),
     /// `[]`: the length of a memory along an axis.
     Dim(Memory, u8),
@@ -442,14 +442,14 @@ named! {
 }
 
 named! {
-    /// An indivisible update of a 32- or 64-bit element, with relaxed ordering. Floats have `Load`, `Swap`
-    /// and `Add`; integers have all.
+    /// An indivisible update of a 32- or 64-bit element, with relaxed ordering. Floats have all
+    /// but the bitwise ones.
     AtomicOp {
         /// Changes nothing, and takes no operand.
         Load = "load",
         /// Stores the operand.
         Swap = "swap",
-        /// Stores the second operand if the element equals the first.
+        /// Stores the second operand if the element has the bits of the first.
         CompareExchange = "compare_exchange",
         /// Adds the operand.
         Add = "add",

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use half::{bf16, f16};
+
 /// The type of one lane, or of one element in memory. Rust's `usize` is [`Scalar::U64`] on every device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -16,6 +18,8 @@ pub enum Scalar {
     U16,
     U32,
     U64,
+    F16,
+    BF16,
     F32,
     F64,
 }
@@ -32,6 +36,8 @@ impl Scalar {
         Self::U16,
         Self::U32,
         Self::U64,
+        Self::F16,
+        Self::BF16,
         Self::F32,
         Self::F64,
     ];
@@ -48,6 +54,8 @@ impl Scalar {
             Self::U16 => "u16",
             Self::U32 => "u32",
             Self::U64 => "u64",
+            Self::F16 => "f16",
+            Self::BF16 => "bf16",
             Self::F32 => "f32",
             Self::F64 => "f64",
         }
@@ -65,7 +73,7 @@ impl Scalar {
         match self {
             Self::Bool => 1,
             Self::I8 | Self::U8 => 8,
-            Self::I16 | Self::U16 => 16,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 16,
             Self::I32 | Self::U32 | Self::F32 => 32,
             Self::I64 | Self::U64 | Self::F64 => 64,
         }
@@ -74,7 +82,13 @@ impl Scalar {
     /// Whether this is a floating-point type.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+    }
+
+    /// Whether this is a float of 16 bits. An operation on those is done in `f32`, and its result rounded.
+    #[inline]
+    pub const fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16)
     }
 
     /// Whether this is a signed integer.
@@ -231,6 +245,8 @@ const_from! {
     u32 => U32, u64::from;
     u64 => U64, u64::from;
     usize => U64, usize::from;
+    f16 => F16, f16::to_bits;
+    bf16 => BF16, bf16::to_bits;
     f32 => F32, f32::to_bits;
     f64 => F64, f64::to_bits;
 }

@@ -11,10 +11,18 @@ use lanework_ir::{
 use crate::backend::Mlir;
 use crate::vectors::Vectors;
 
+/// The types that reach a code generator.
+fn scalars() -> impl Iterator<Item = Scalar> {
+    Scalar::ALL
+        .iter()
+        .copied()
+        .filter(|scalar| !scalar.is_half())
+}
+
 #[test]
 fn arithmetic_agrees_with_eval() {
     for vectors in Vectors::available() {
-        for &scalar in Scalar::ALL {
+        for scalar in scalars() {
             for lanes in [1, 4, 16] {
                 check_arithmetic(vectors, Type::new(scalar, lanes));
             }
@@ -86,7 +94,7 @@ fn cases(scalar: Scalar) -> Vec<Case> {
         .filter(|op| !divides(op));
     let mut cases: Vec<_> = same.map(|op| (op, scalar, None)).collect();
     cases.extend((CompareOp::ALL.iter()).map(|&op| (Op::Compare(op), Scalar::Bool, None)));
-    cases.extend(Scalar::ALL.iter().map(|&to| (Op::Cast, to, None)));
+    cases.extend(scalars().map(|to| (Op::Cast, to, None)));
     for constant in [0.0, -0.0, 1.0, f64::NAN] {
         let known = eval(Op::Cast, &[constant.into()], scalar);
         let extremes = [BinaryOp::Min, BinaryOp::Max];

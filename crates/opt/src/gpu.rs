@@ -15,7 +15,9 @@ use crate::lower::{check_launch, run_pass, tidy};
 use crate::passes::bind_inputs::bind_inputs;
 use crate::passes::broadcast_conditions::broadcast_conditions;
 use crate::passes::clip_to_range::clip_to_range;
+use crate::passes::expand_float_atomics::{Contended, expand_float_atomics};
 use crate::passes::expand_for_gpu::expand_for_gpu;
+use crate::passes::expand_halves::{Floats, expand_halves};
 use crate::passes::expose_checks::{AfterFault, expose_checks};
 use crate::passes::narrow::{Narrowing, narrow};
 use crate::passes::promote_locals::promote_locals;
@@ -106,11 +108,18 @@ pub fn plan_for_gpu(source: &Verified, spec: &Specialisation) -> Result<GpuPlan,
     kernel = run_pass("promote_locals", &kernel, |k| {
         remove_dead_code(&promote_locals(k))
     });
+    kernel = run_pass("expand_halves", &kernel, |k| {
+        expand_halves(k, Floats::Relaxed)
+    });
     if !source.cooperates() {
         kernel = run_pass("clip_to_range", &kernel, clip_to_range);
     }
     kernel = run_pass("expose_checks", &kernel, |k| {
-        tidy(&expose_checks(k, spec, AfterFault::RunsOn), Learn::Nothing)
+        let exposed = expose_checks(k, spec, AfterFault::RunsOn);
+        tidy(
+            &expand_float_atomics(exposed, Contended::BuffersAndShared),
+            Learn::Nothing,
+        )
     });
     kernel = run_pass("broadcast_conditions", &kernel, broadcast_conditions);
     kernel = run_pass("prove_checks", &kernel, |k| tidy(k, Learn::FromConditions));

@@ -3,6 +3,8 @@
 use lanework_ir::{Kernel, Op, Verified};
 
 use crate::analysis::barriers::check_barriers;
+use crate::passes::expand_float_atomics::{Contended, expand_float_atomics};
+use crate::passes::expand_halves::{Floats, expand_halves};
 use crate::passes::expand_maths::expand_maths;
 use crate::passes::expose_checks::{AfterFault, expose_checks};
 use crate::passes::legalise::legalise;
@@ -136,9 +138,13 @@ const CPU: &[(&str, Pass)] = &[
     ("promote_locals", |kernel, _| {
         remove_dead_code(&promote_locals(kernel))
     }),
+    ("expand_halves", |kernel, _| {
+        expand_halves(kernel, Floats::Strict)
+    }),
     ("expand_maths", |kernel, _| expand_maths(kernel)),
     ("expose_checks", |kernel, job| {
-        expose_checks(kernel, job.spec, AfterFault::Stops)
+        let exposed = expose_checks(kernel, job.spec, AfterFault::Stops);
+        expand_float_atomics(exposed, Contended::Buffers)
     }),
     ("fold", |kernel, _| tidy(kernel, Learn::Nothing)),
     ("split_at_barriers", |kernel, _| split_at_barriers(kernel)),

@@ -21,7 +21,13 @@ pub(crate) use relaxed::expand_relaxed;
 
 /// Builds `op` of the float `x`, or gives `None` if it is no function of this library.
 pub(crate) fn expand(b: &mut Builder, op: UnaryOp, x: Value) -> Option<Value> {
-    let format = Format::of(b.ty(x).scalar())?;
+    let scalar = b.ty(x).scalar();
+    if scalar.is_half() && op.is_maths() {
+        let single = b.cast(x, lanework_ir::Scalar::F32);
+        let result = expand(b, op, single)?;
+        return Some(b.cast(result, scalar));
+    }
+    let format = Format::of(scalar)?;
     let lanes = b.ty(x).lanes();
     let mut maths = Maths { b, format, lanes };
     match op {

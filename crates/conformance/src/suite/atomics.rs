@@ -41,9 +41,7 @@ fn each_operation_on_64_bit_integers(device: &Device) -> Result<()> {
 /// Each item has a cell of its own in a buffer and in shared memory, and notes it before and after.
 fn each_operation(device: &Device, scalar: Scalar) -> Result<()> {
     let mut ops = AtomicOp::ALL.to_vec();
-    ops.retain(|op| {
-        scalar.is_int() || matches!(op, AtomicOp::Load | AtomicOp::Swap | AtomicOp::Add)
-    });
+    ops.retain(|op| op.combiner().is_none_or(|combiner| combiner.takes(scalar)));
     let edges = &edges::of(scalar)[..8];
     let operands: Vec<[Const; 3]> = grid([8, 8])
         .map(|[i, j]| [edges[i], edges[j], edges[7 - j]])

@@ -2,11 +2,14 @@
 
 use std::cmp::Ordering;
 
+use half::{bf16, f16};
 use lanework_ir::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp};
+
+use crate::allowances::number;
 
 /// The result of an operation, or `None` if it faults or does not take these types.
 pub(super) fn result(op: Op, [x, y, z]: [Const; 3], to: Scalar) -> Option<Const> {
-    let function = match x.scalar() {
+    let function: fn(Op, [u64; 3], Scalar) -> Option<Const> = match x.scalar() {
         Scalar::Bool => boolean,
         Scalar::I8 => i8,
         Scalar::I16 => i16,
@@ -16,6 +19,12 @@ pub(super) fn result(op: Op, [x, y, z]: [Const; 3], to: Scalar) -> Option<Const>
         Scalar::U16 => u16,
         Scalar::U32 => u32,
         Scalar::U64 => u64,
+        Scalar::F16 => {
+            |op, args, to| in_singles(op, args.map(|x| Const::from_bits(Scalar::F16, x)), to)
+        }
+        Scalar::BF16 => {
+            |op, args, to| in_singles(op, args.map(|x| Const::from_bits(Scalar::BF16, x)), to)
+        }
         Scalar::F32 => f32,
         Scalar::F64 => f64,
         _ => return None,
@@ -27,8 +36,56 @@ pub(super) fn result(op: Op, [x, y, z]: [Const; 3], to: Scalar) -> Option<Const>
             let less = function(Op::Compare(CompareOp::Lt), [y, z, z].map(Const::bits), to)?;
             Some(if less == true.into() { x } else { y })
         }
+        Op::Cast if to.is_half() => Some(nearest_half(x, to)),
         _ => function(op, [x, y, z].map(Const::bits), to),
     }
+}
+
+/// An operation on 16-bit floats, as `half` does it.
+fn in_singles(op: Op, args: [Const; 3], to: Scalar) -> Option<Const> {
+    let singles = args.map(|x| (number(x) as f32).to_bits().into());
+    let result = f32(op, singles, to)?;
+    Some(match to {
+        Scalar::F16 => f16::from_f32(number(result) as f32).into(),
+        Scalar::BF16 => bf16::from_f32(number(result) as f32).into(),
+        _ => result,
+    })
+}
+
+/// Rounds a number to a 16-bit float, by searching for the first whose upper tie it does not pass.
+fn nearest_half(x: Const, to: Scalar) -> Const {
+    let (infinity, beyond) = match to {
+        Scalar::F16 => (f16::INFINITY.to_bits(), 2f64.powi(16)),
+        _ => (bf16::INFINITY.to_bits(), 2f64.powi(128)),
+    };
+    let is_float = x.scalar().is_float();
+    let near = if is_float {
+        number(x)
+    } else {
+        x.to_int() as f64
+    };
+    if near.is_nan() {
+        return Const::from_bits(to, u64::MAX);
+    }
+    let value = |bits: u16| number(Const::from_bits(to, bits.into())).min(beyond);
+    let (mut low, mut high) = (0, infinity);
+    while low < high {
+        let bits = low.midpoint(high);
+        let tie = value(bits).midpoint(value(bits + 1));
+        let order = match near.abs().total_cmp(&tie) {
+            Ordering::Equal if !is_float => x.to_int().abs().cmp(&(tie as i128)),
+            order => order,
+        };
+        if order.then((bits % 2).cmp(&0)).is_gt() {
+            low = bits + 1;
+        } else {
+            high = bits;
+        }
+    }
+    Const::from_bits(
+        to,
+        u64::from(low) | u64::from(near.is_sign_negative()) << 15,
+    )
 }
 
 fn compare<T: PartialOrd>(op: CompareOp, x: T, y: T) -> Option<Const> {

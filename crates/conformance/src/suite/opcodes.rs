@@ -31,7 +31,7 @@ macro_rules! at_each_type {
             $feed(device, Scalar::$scalar)
         })
         .needs(Need::of(Scalar::$scalar))
-        .may_need(&[Need::Buffers(14)])
+        .may_need(&[Need::Buffers(16)])
     };
 }
 
@@ -45,6 +45,8 @@ pub(super) const TESTS: &[Test] = at_each_type!(
     u16 = U16,
     u32 = U32,
     u64 = U64,
+    f16 = F16,
+    bf16 = BF16,
     f32 = F32,
     f64 = F64
 );

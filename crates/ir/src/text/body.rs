@@ -8,7 +8,7 @@ use super::parse::scalar_named;
 use super::scan::{Result, Scanner};
 use crate::{
     AtomicOp, BinaryOp, Builder, Cause, CompareOp, Const, Kernel, Label, Local, Location, Memory,
-    Op, Query, Region, Scalar, Span, Type, UnaryOp, Value,
+    Op, Query, Region, Scalar, Span, Type, UnaryOp, Value, halves,
 };
 
 /// Reads what follows the word `body`, for a kernel whose declarations are made.
@@ -279,7 +279,8 @@ fn constant(s: &mut Scanner, scalar: Scalar) -> Result<Const> {
             let bits = u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()?;
             let is_nan = match scalar {
                 Scalar::F32 => f32::from_bits(bits.try_into().ok()?).is_nan(),
-                _ => f64::from_bits(bits).is_nan(),
+                Scalar::F64 => f64::from_bits(bits).is_nan(),
+                _ => bits >> 16 == 0 && halves::single(Const::from_bits(scalar, bits)).is_nan(),
             };
             is_nan.then(|| Const::from_bits(scalar, bits))
         });
@@ -289,6 +290,11 @@ fn constant(s: &mut Scanner, scalar: Scalar) -> Result<Const> {
         let is_infinity = matches!(word, "inf" | "-inf");
         match scalar {
             Scalar::Bool => word.parse::<bool>().ok().map(Const::from),
+            Scalar::F16 | Scalar::BF16 => {
+                let x = word.parse::<f32>().ok()?;
+                let half = Const::from_bits(scalar, halves::rounded(x, scalar));
+                (halves::single(half).is_finite() || is_infinity).then_some(half)
+            }
             Scalar::F32 => word
                 .parse::<f32>()
                 .ok()

@@ -82,6 +82,9 @@ fn header(s: &mut Scanner) -> Result<Builder> {
     if s.eat_keyword("group") {
         b.set_group(&s.shape()?);
     }
+    if s.eat_keyword("fast_math") {
+        b.allow_fast_math();
+    }
     s.end_of_line()?;
     Ok(b)
 }

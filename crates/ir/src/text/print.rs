@@ -30,12 +30,16 @@ impl Display for Kernel {
 impl Display for Const {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let bits = self.bits();
-        let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+        let single = match self.scalar().is_half() {
+            true => crate::halves::single(*self),
+            false => f32::from_bits(bits as u32),
+        };
+        let double = f64::from_bits(bits);
         match self.scalar() {
             Scalar::Bool => write!(f, "{}", bits != 0),
-            Scalar::F32 if !single.is_nan() => write!(f, "{single:?}"),
+            Scalar::F16 | Scalar::BF16 | Scalar::F32 if !single.is_nan() => write!(f, "{single:?}"),
             Scalar::F64 if !double.is_nan() => write!(f, "{double:?}"),
-            Scalar::F32 | Scalar::F64 => write!(f, "nan:{bits:#x}"),
+            float if float.is_float() => write!(f, "nan:{bits:#x}"),
             _ => write!(f, "{}", self.to_int()),
         }
     }
@@ -56,6 +60,9 @@ fn declarations(kernel: &Kernel, f: &mut Formatter<'_>) -> fmt::Result {
     )?;
     if let Some(group) = kernel.group() {
         write!(f, " group {group:?}")?;
+    }
+    if kernel.fast_math {
+        f.write_str(" fast_math")?;
     }
     writeln!(f)?;
     // Parameters and memories are numbered by the order of their declarations, and a buffer is both.

@@ -1,7 +1,9 @@
 //! The rules for what belongs at each level.
 
 use super::{Broken, Rules, require};
-use crate::{BinaryOp, InstData, Kernel, Layout, Level, MAX_LANES, Op, Query, Space, Type};
+use crate::{
+    AtomicOp, BinaryOp, InstData, Kernel, Layout, Level, MAX_LANES, Op, Query, Space, Type,
+};
 
 /// The fewest lanes in a vector that reaches a code generator.
 const MIN_RUN_LANES: u16 = 4;
@@ -13,6 +15,11 @@ pub(super) fn value(ty: Type, level: Level, rules: Rules) -> Result<(), Broken> 
         lanes.is_power_of_two() && lanes <= MAX_LANES,
         Type,
         "{ty} is no type: the number of lanes is a power of two up to {MAX_LANES}"
+    );
+    require!(
+        level != Level::Run || !ty.scalar().is_half(),
+        Level,
+        "a run has no 16-bit floats, such as {ty}"
     );
     if ty.is_vector() {
         require!(
@@ -61,6 +68,9 @@ fn belongs_in_run(kernel: &Kernel, data: &InstData) -> bool {
             .all(|&arg| kernel.ty(arg).scalar().is_float()),
         Op::Unary(_) | Op::Binary(_) => !data.op.is_maths(),
         Op::Stride(memory, _) => matches!(kernel[memory].space, Space::Buffer(Layout::Strided, _)),
+        Op::Update(AtomicOp::Min | AtomicOp::Max, memory) if kernel[memory].element.is_float() => {
+            false
+        }
         Op::Update(_, memory) => matches!(kernel[memory].space, Space::Buffer(..)),
         Op::Load(_)
         | Op::Store(_)

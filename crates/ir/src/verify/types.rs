@@ -73,7 +73,7 @@ fn names(kernel: &Kernel, op: Op) -> Result<(), Broken> {
         op.name()
     );
     if let Op::Atomic(atomic, _) | Op::Update(atomic, _) = op {
-        let on_floats = matches!(atomic, AtomicOp::Load | AtomicOp::Swap | AtomicOp::Add);
+        let on_floats = !matches!(atomic, AtomicOp::And | AtomicOp::Or | AtomicOp::Xor);
         require!(
             element.bits() >= 32 && (element.is_int() || on_floats),
             Type,
@@ -143,6 +143,11 @@ fn signature(
     match op {
         Op::Const(value) => is(&[], &[result.with_scalar(value.scalar())]),
         Op::Param(param) => match kernel[param] {
+            ParamData::Scalar { scalar, .. }
+                if scalar.is_half() && result == Scalar::U16.into() =>
+            {
+                is(&[], &[result])
+            }
             ParamData::Scalar { scalar, .. } => is(&[], &[scalar.into()]),
             ParamData::Buffer(memory) => Err(Broken(
                 crate::VerifyErrorKind::Type,

@@ -85,7 +85,7 @@ fn mistakes_are_refused_in_source_and_after_passes() {
         (Type, "r: f32 = load m1, i"),
         (Type, "store m1, i, i, n"),
         (Type, "r: u8 = atomic_load m2, i"),
-        (Type, "r: f32 = atomic_min m1, i, i, x"),
+        (Type, "r: f32 = atomic_xor m1, i, i, x"),
         (Type, "r: u32 = atomic_compare_exchange m4, i, n"),
         (Type, "check_index c0, i, n"),
         (Type, "assert c0, n"),

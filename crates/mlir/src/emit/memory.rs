@@ -89,10 +89,15 @@ impl<'c> Builder<'c> {
             AtomicOp::CompareExchange => {
                 let orderings = ["success_ordering", "failure_ordering"].map(relaxed);
                 let attributes = [alignment, orderings[0], orderings[1]];
-                let pair = llvm::r#type::r#struct(self.context, &[result, self.int_type(1)], false);
-                let pair = self.value("llvm.cmpxchg", &operands, &attributes, pair);
+                // LLVM exchanges only integers.
+                let int = self.int_type(scalar.bits());
+                let [expected, new] =
+                    [1, 2].map(|n| self.value("llvm.bitcast", &[operands[n]], &[], int));
+                let pair = llvm::r#type::r#struct(self.context, &[int, self.int_type(1)], false);
+                let pair = self.value("llvm.cmpxchg", &[at, expected, new], &attributes, pair);
                 let first = ("position", self.attribute("array<i64: 0>"));
-                return Some(self.value("llvm.extractvalue", &[pair], &[first], result));
+                let old = self.value("llvm.extractvalue", &[pair], &[first], int);
+                return Some(self.value("llvm.bitcast", &[old], &[], result));
             }
             AtomicOp::Swap => 0,
             AtomicOp::Add if scalar.is_float() => 11,

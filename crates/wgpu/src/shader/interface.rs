@@ -100,8 +100,11 @@ impl Interface {
     ) -> Result<(), String> {
         let (element, name) = (data.element, identifier(&data.name));
         let is_buffer = matches!(data.space, Space::Buffer(..));
-        let adds_floats =
-            element == Scalar::F32 && usage.is_added_to && is_buffer && options.f32_atomics;
+        let adds_floats = element == Scalar::F32
+            && usage.is_added_to
+            && !usage.is_compared
+            && is_buffer
+            && options.f32_atomics;
         if adds_floats {
             b.need(Capabilities::SHADER_FLOAT32_ATOMIC);
         }

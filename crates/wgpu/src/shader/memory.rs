@@ -39,7 +39,9 @@ impl Array {
         let pointer = self.at(b, offset);
         let old = match op {
             AtomicOp::CompareExchange => {
-                self.compare_exchange(b, pointer, operands[0], operands[1])
+                let [expected, new] =
+                    [0, 1].map(|n| b.bitcast(operands[n], self.element, self.stored));
+                self.compare_exchange(b, pointer, expected, new)
             }
             AtomicOp::Add if self.stored != self.element => {
                 self.add_to_bits(b, pointer, operands[0])

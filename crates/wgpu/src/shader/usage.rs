@@ -23,6 +23,8 @@ pub(super) struct MemoryUsage {
     pub(super) is_atomic: bool,
     /// Whether an update adds to it.
     pub(super) is_added_to: bool,
+    /// Whether an update compares its bits.
+    pub(super) is_compared: bool,
     /// The places of the barriers that can run between two of its uses, in the order of [`Kernel::walk`].
     reach: RangeInclusive<usize>,
 }
@@ -60,11 +62,13 @@ impl Usage {
                 changes: false,
                 is_atomic: false,
                 is_added_to: false,
+                is_compared: false,
                 reach: first..=last,
             });
             usage.changes |= !matches!(data.op, Op::Read(_));
             usage.is_atomic |= matches!(data.op, Op::Update(..));
             usage.is_added_to |= matches!(data.op, Op::Update(AtomicOp::Add, _));
+            usage.is_compared |= matches!(data.op, Op::Update(AtomicOp::CompareExchange, _));
             usage.reach = *usage.reach.start()..=last;
         }
 

@@ -6,6 +6,7 @@ use super::Widener;
 use super::memory::Address;
 use crate::emit::Emit;
 use crate::lanes::EmitLanes;
+use crate::passes::expand_float_atomics::same_bits;
 
 impl Widener<'_> {
     /// Updates an element for each active lane, with old operands, and gives what the elements held.
@@ -98,7 +99,7 @@ fn updated(b: &mut Builder, op: AtomicOp, before: Value, operands: &[Value]) -> 
     match (op.combiner(), operands) {
         (Some(combiner), &[operand]) => Some(b.binary(combiner, before, operand)),
         (_, &[expected, new]) => {
-            let matches = b.equal(before, expected);
+            let matches = same_bits(b, before, expected);
             Some(b.select(matches, new, before))
         }
         _ => operands.first().copied(),
