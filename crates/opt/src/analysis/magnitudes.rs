@@ -204,20 +204,15 @@ impl Analysis<'_> {
         if scalar == Scalar::U64 {
             lesser.low = lesser.low.max(0);
         }
-        self.here.insert(
-            x,
-            Range::new(
-                lesser.low,
-                lesser.high.min(greater.high - gap).max(lesser.low),
-            ),
-        );
-        self.here.insert(
-            y,
-            Range::new(
-                greater.low.max(lesser.low + gap).min(greater.high),
-                greater.high,
-            ),
-        );
+        let [lesser, greater] = match lesser.low + gap <= greater.high {
+            true => [
+                Range::new(lesser.low, lesser.high.min(greater.high - gap)),
+                Range::new(greater.low.max(lesser.low + gap), greater.high),
+            ],
+            false => [Range::new(0, 0); 2],
+        };
+        self.here.insert(x, lesser);
+        self.here.insert(y, greater);
     }
 }
 

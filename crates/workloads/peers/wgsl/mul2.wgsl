@@ -1,5 +1,7 @@
 // Doubles a matrix.
 
+enable wgpu_f64;
+
 struct Scalars { cols: u32 }
 var<immediate> p: Scalars;
 @group(0) @binding(0) var<storage, read_write> a: array<f64>;

@@ -1,6 +1,6 @@
 //! Operations on floats that are decided on their bits, where no liberty that a driver takes can reach them.
 
-use lanework_ir::BinaryOp::{Add, And, Max, Min, Or, RemUnchecked, Shl, Shr, Sub, Xor};
+use lanework_ir::BinaryOp::{Add, And, Max, Min, Mul, Or, RemUnchecked, Shl, Shr, Sub, Xor};
 use lanework_ir::CompareOp::{Eq, Ge, Le, Lt, Ne};
 use lanework_ir::{BinaryOp, Builder, Scalar, UnaryOp, Value, Values};
 
@@ -38,10 +38,32 @@ pub(super) fn extreme(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Valu
 pub(super) fn round(b: &mut Builder, op: UnaryOp, x: Value) -> Value {
     let float = FloatBits::of(b, x);
     let sign = b.by(And, float.bits, float.format.bits(-0.0));
-    let whole = b.unary(op, x);
+    let whole = match (op, float.format.float) {
+        (UnaryOp::Trunc | UnaryOp::RoundTiesEven, Scalar::F64) => round_by_floor(b, op, float),
+        _ => b.unary(op, x),
+    };
     let bits = b.bitcast(whole, float.format.int);
     let bits = b.binary(Or, bits, sign);
     b.bitcast(bits, float.format.float)
+}
+
+/// Rounds the magnitude of an `f64`. lavapipe's own `trunc` leaves 2⁵¹ + ½ as it is, and its `round` takes −5.5 to −5.
+fn round_by_floor(b: &mut Builder, op: UnaryOp, float: FloatBits) -> Value {
+    let magnitude = b.bitcast(float.magnitude, Scalar::F64);
+    let below = b.unary(UnaryOp::Floor, magnitude);
+    if op == UnaryOp::Trunc {
+        return below;
+    }
+    let [half, one] = [0.5f64, 1.0].map(|number| b.constant(number));
+    let (rest, halved) = (b.binary(Sub, magnitude, below), b.binary(Mul, below, half));
+    let whole_halved = b.unary(UnaryOp::Floor, halved);
+    let is_even = b.compare(Eq, halved, whole_halved);
+    let [reaches, passes] = [Le, Lt].map(|test| b.compare(test, half, rest));
+    let (goes_up, above) = (
+        b.select(is_even, passes, reaches),
+        b.binary(Add, below, one),
+    );
+    b.select(goes_up, above, below)
 }
 
 /// Rust's `as` from a float to an integer. The cast that is left sees only numbers that fit.
