@@ -23,6 +23,7 @@ pub(crate) enum Failure {
         index: u64,
         length: u64,
         item: Option<Vec<u64>>,
+        values: Vec<u64>,
     },
     /// An integer division had no answer.
     Division { divisor: u64 },
@@ -78,9 +79,10 @@ impl Failure {
                 index,
                 length,
                 item: named,
+                values,
             } => fault(
                 named.as_deref().unwrap_or(item),
-                kernel[cause].clone(),
+                kernel[cause].with_values(&values),
                 index,
                 length,
             ),

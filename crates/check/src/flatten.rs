@@ -10,7 +10,7 @@ use lanework_ir::{
 
 use crate::meetings::mark_decisions;
 use crate::nans::Watches;
-use crate::program::{self, Place, Program, RUN_LENGTH, Reg, Step};
+use crate::program::{self, Exchange, Place, Program, RUN_LENGTH, Reg, Step};
 
 /// Flattens a kernel that passes `verify_any`, with its maths functions expanded. The error is an instruction
 /// that needs an item, but stands where a group runs as one.
@@ -35,6 +35,7 @@ pub(crate) fn flatten(kernel: &Kernel, watches: &Watches) -> Result<Program, Ins
     let mut program = flattener.program;
     program.steps.push(Step::End);
     program.has_meetings = program.steps.iter().any(Step::is_meeting);
+    program.has_subgroups = has_subgroups(kernel, kernel.body());
     if program.has_meetings {
         mark_decisions(&mut program.steps);
     }
@@ -46,6 +47,10 @@ pub(crate) fn flatten(kernel: &Kernel, watches: &Watches) -> Result<Program, Ins
         }
     }
     Ok(program)
+}
+
+fn has_subgroups(kernel: &Kernel, region: Region) -> bool {
+    (kernel.walk(region)).any(|inst| matches!(kernel[inst].op, Op::Subgroup(_)))
 }
 
 /// Whether each value is an argument or is yielded.
@@ -102,7 +107,7 @@ impl Flattener<'_> {
     fn needs_item(&self, op: Op) -> bool {
         matches!(
             op,
-            Op::Query(Query::Global | Query::Local, _) | Op::Get(_) | Op::Set(_)
+            Op::Query(Query::Global | Query::Local, _) | Op::Get(_) | Op::Set(_) | Op::Subgroup(_)
         ) || op
             .memory()
             .is_some_and(|memory| self.kernel[memory].space == Space::Private)
@@ -147,6 +152,9 @@ impl Flattener<'_> {
                     );
                     self.region(body)?;
                     self.assign(inst, &carried, &kernel[body].yields);
+                    if has_subgroups(kernel, head) || has_subgroups(kernel, body) {
+                        self.push(inst, Step::Regroup);
+                    }
                     self.push(inst, Step::Jump { target: start });
                     self.land([exit]);
                     self.assign(inst, &results, finals);
@@ -188,12 +196,19 @@ impl Flattener<'_> {
             Op::Iota => return Some((0..count).map(|lane| self.constant(lane as u64)).collect()),
             Op::Query(query, axis) => return Some(vec![program::query(query, axis.into()) as Reg]),
             Op::RunLength => return Some(vec![RUN_LENGTH]),
-            Op::Param(_) | Op::Dim(..) | Op::Stride(..) => {
+            Op::Param(_) | Op::Dim(..) | Op::Stride(..) | Op::SubgroupSize => {
                 let to = self.register(0);
                 self.program.inputs.push((to, data.op));
                 return Some(vec![to]);
             }
-            Op::Bitcast => return Some(args[0].clone()),
+            // An index that need not be checked is checked all the same.
+            Op::Bitcast | Op::Unchecked => return Some(args[0].clone()),
+            Op::Permute(route, n) => {
+                let source = |lane| args[0][route.source(lane, n.into(), count)];
+                return Some((0..count).map(source).collect());
+            }
+            Op::Subgroup(op) => Step::Subgroup(op, self.exchange(data, &scalars)),
+            Op::Group(op) => Step::Group(op, self.exchange(data, &scalars)),
             Op::Splat => return Some(vec![scalars[0]; count]),
             Op::Extract(lane) => return Some(vec![args[0][usize::from(lane)]]),
             Op::Insert(lane) => {
@@ -230,10 +245,12 @@ impl Flattener<'_> {
             Op::Assert(cause) => Step::Assert {
                 cause,
                 condition: scalars[0],
+                values: scalars[1..].into(),
             },
             Op::Fault(cause) => Step::Fault {
                 cause,
-                args: scalars.into(),
+                args: scalars[..2 + self.kernel.rank()].into(),
+                values: scalars[2 + self.kernel.rank()..].into(),
             },
             Op::Barrier => Step::Barrier,
             Op::Break(label) => {
@@ -248,6 +265,15 @@ impl Flattener<'_> {
         };
         self.push(inst, step);
         None
+    }
+
+    fn exchange(&mut self, data: &InstData, args: &[Reg]) -> Exchange {
+        Exchange {
+            ty: self.kernel.ty(data.args[0]).scalar(),
+            to: self.allot(&data.results)[0],
+            x: args[0],
+            n: args.get(1).copied().unwrap_or_else(|| self.constant(0)),
+        }
     }
 
     /// Adds a step for each lane, from the lowest up.

@@ -1,10 +1,11 @@
 //! Walks the groups and items of a launch, in the way that the kernel's level asks for.
 
 mod report;
+mod subgroups;
 
 use lanework_client::runtime::Dispatch;
 use lanework_client::{Arg, Result};
-use lanework_ir::{Kernel, Level, MAX_RANK, Op, Query};
+use lanework_ir::{Kernel, Level, MAX_CPU_SUBGROUP_SIZE, MAX_RANK, Op, Query, subgroup_size};
 
 use crate::failure::Failure;
 use crate::machine::{self, Pause};
@@ -24,6 +25,7 @@ pub(crate) struct Launch<'a> {
     registers: Vec<u64>,
     group: Point,
     extent: Point,
+    subgroup_size: u32,
     /// The state of each item of a group, while another runs.
     parked: Vec<Parked>,
 }
@@ -49,10 +51,12 @@ impl<'a> Launch<'a> {
             registers[program::query(Query::GroupCount, axis)] = extent[axis].div_ceil(group[axis]);
             registers[program::query(Query::Extent, axis)] = extent[axis];
         }
+        let subgroup_size = subgroup_size(dispatch.group(), MAX_CPU_SUBGROUP_SIZE);
         for &(register, op) in &program.inputs {
             registers[register as usize] = match op {
                 Op::Dim(memory, axis) => memories.axis(memory, axis).0,
                 Op::Stride(memory, axis) => memories.axis(memory, axis).1 as u64,
+                Op::SubgroupSize => subgroup_size.into(),
                 Op::Param(param)
                     if let Arg::Scalar(value) = dispatch.args()[param.as_u32() as usize] =>
                 {
@@ -68,6 +72,7 @@ impl<'a> Launch<'a> {
             registers,
             group,
             extent,
+            subgroup_size,
             parked: Vec::new(),
         }
     }
@@ -76,7 +81,9 @@ impl<'a> Launch<'a> {
     pub(crate) fn run(mut self) -> Result<()> {
         let groups = self.groups();
         let run_group = match self.kernel.level() {
-            Level::Item if self.program.has_meetings => Self::items_in_turns,
+            Level::Item if self.program.has_meetings || self.program.has_subgroups => {
+                Self::items_in_turns
+            }
             Level::Item => Self::items_one_by_one,
             Level::Group => Self::group_as_one,
             _ => return self.runs(groups),
@@ -105,28 +112,18 @@ impl<'a> Launch<'a> {
     /// Each item runs up to a meeting or the end.
     fn items_in_turns(&mut self, group: Point) -> Result<()> {
         self.make_room(self.registers.len());
-        let mut from = 0;
-        loop {
-            let mut first = None;
-            for (item, local) in self.items_of(group).enumerate() {
-                self.swap_with(item);
-                self.memories.clock.pass_to(item);
-                if from == 0 {
-                    self.start_item(group, local);
-                }
-                let stop = self.resume(from)?;
-                assert_eq!(
-                    stop,
-                    *first.get_or_insert(stop),
-                    "a group decides as one about each branch that leads to a meeting"
-                );
-                self.swap_with(item);
-            }
-            match first {
-                Some((step, Pause::Meeting)) => from = self.meet(step),
-                _ => return Ok(()),
-            }
+        let mut count = 0;
+        for (item, local) in self.items_of(group).enumerate() {
+            self.swap_with(item);
+            self.start_item(group, local);
+            self.swap_with(item);
+            count += 1;
         }
+        let mut from = 0;
+        while let (step, Pause::Meeting) = self.round(count, from)? {
+            from = self.meet(step);
+        }
+        Ok(())
     }
 
     /// Does what the parked items have met for, and gives the step at which they go on.
@@ -141,14 +138,25 @@ impl<'a> Launch<'a> {
                 self.memories.clock.start_phase();
                 step + 1
             }
+            Step::Group(op, exchange) => {
+                self.exchange_in_group(op, exchange);
+                self.memories.clock.start_phase();
+                step + 1
+            }
             _ => step + 1,
         }
     }
 
-    /// Values do not outlive their `items`, so the items share the registers, but for those of the locals.
+    /// Values do not outlive their `items`, so the items share the registers, but for those of the locals. Lanes that
+    /// wait for each other get copies.
     fn group_as_one(&mut self, group: Point) -> Result<()> {
         let locals = self.program.locals.clone();
-        self.make_room(locals.end);
+        let has_subgroups = self.program.has_subgroups;
+        self.make_room(if has_subgroups {
+            self.registers.len()
+        } else {
+            locals.end
+        });
         for parked in &mut self.parked {
             parked.registers.fill(0);
             parked.private.fill(0);
@@ -168,8 +176,17 @@ impl<'a> Launch<'a> {
                 };
                 swap(self);
                 self.place(group, local);
-                self.resume(step + 1)?;
+                if has_subgroups {
+                    let copy = &mut self.parked[item].registers;
+                    copy[..locals.start].copy_from_slice(&self.registers[..locals.start]);
+                    copy[locals.end..].copy_from_slice(&self.registers[locals.end..]);
+                } else {
+                    self.resume(step + 1)?;
+                }
                 swap(self);
+            }
+            if has_subgroups {
+                self.round(self.parked.len(), step + 1)?;
             }
             from = target;
         }

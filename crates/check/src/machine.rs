@@ -12,6 +12,8 @@ use crate::races::Deed;
 pub(crate) enum Pause {
     /// The step is one at which the items of a group wait for each other.
     Meeting,
+    /// The step is one at which the lanes of a subgroup wait for each other.
+    Subgroup,
     /// The items are to run from the next step, and the group goes on at `target`.
     Items {
         target: usize,
@@ -127,24 +129,33 @@ fn run_from(
                     index: get(index),
                     length: get(length),
                     item: None,
+                    values: Vec::new(),
                 });
             }
             Step::Assert { condition, .. } if get(condition) != 0 => continue,
-            Step::Assert { cause, .. } => {
+            Step::Assert {
+                cause, ref values, ..
+            } => {
                 return Err(Failure::Raised {
                     cause,
                     index: 0,
                     length: 0,
                     item: None,
+                    values: values.iter().copied().map(get).collect(),
                 });
             }
-            Step::Fault { cause, ref args } => {
+            Step::Fault {
+                cause,
+                ref args,
+                ref values,
+            } => {
                 let item = Some(args[2..].iter().copied().map(get).collect());
                 return Err(Failure::Raised {
                     cause,
                     index: get(args[0]),
                     length: get(args[1]),
                     item,
+                    values: values.iter().copied().map(get).collect(),
                 });
             }
             Step::JumpUnless { condition, .. } if get(condition) != 0 => continue,
@@ -152,7 +163,8 @@ fn run_from(
                 *next = target;
                 continue;
             }
-            Step::Decide { .. } | Step::Barrier => return Ok(Pause::Meeting),
+            Step::Decide { .. } | Step::Barrier | Step::Group(..) => return Ok(Pause::Meeting),
+            Step::Subgroup(..) | Step::Regroup => return Ok(Pause::Subgroup),
             Step::Items { target } => return Ok(Pause::Items { target }),
             Step::End => return Ok(Pause::End),
         };

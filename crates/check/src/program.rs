@@ -3,7 +3,10 @@
 
 use std::ops::Range;
 
-use lanework_ir::{AtomicOp, BinaryOp, Cause, CompareOp, Inst, Memory, Op, Query, Scalar, UnaryOp};
+use lanework_ir::{
+    AtomicOp, BinaryOp, Cause, CompareOp, GroupOp, Inst, Memory, Op, Query, Scalar, SubgroupOp,
+    UnaryOp,
+};
 
 use crate::nans::Watch;
 use crate::races::Deed;
@@ -26,12 +29,14 @@ pub(crate) struct Program {
     pub(crate) origins: Vec<Inst>,
     /// What the registers hold at first. Those of constants never change.
     pub(crate) registers: Vec<u64>,
-    /// The registers that a launch fills in, each with the value of a `Param`, `Dim` or `Stride`.
+    /// The registers that a launch fills in, each with the value of a `Param`, `Dim`, `Stride` or `SubgroupSize`.
     pub(crate) inputs: Vec<(Reg, Op)>,
     /// The registers of the locals.
     pub(crate) locals: Range<usize>,
     /// Whether some step [is a meeting](Step::is_meeting).
     pub(crate) has_meetings: bool,
+    /// Whether some step is a [`Step::Subgroup`].
+    pub(crate) has_subgroups: bool,
     /// What the steps do to each memory, without repeats.
     pub(crate) deeds: Vec<Vec<Deed>>,
 }
@@ -114,10 +119,12 @@ pub(crate) enum Step {
     Assert {
         cause: Cause,
         condition: Reg,
+        values: Box<[Reg]>,
     },
     Fault {
         cause: Cause,
         args: Box<[Reg]>,
+        values: Box<[Reg]>,
     },
     Jump {
         target: usize,
@@ -132,6 +139,11 @@ pub(crate) enum Step {
         target: usize,
     },
     Barrier,
+    /// A barrier at which the items work something out.
+    Group(GroupOp, Exchange),
+    Subgroup(SubgroupOp, Exchange),
+    /// Ends a trip of a loop that holds a [`Step::Subgroup`], so that no lane gets a trip ahead of the others.
+    Regroup,
     /// Each item runs from the next step to an `End`, and the group then goes on at `target`.
     Items {
         target: usize,
@@ -142,7 +154,7 @@ pub(crate) enum Step {
 impl Step {
     /// Whether all items of a group wait for each other here. Only a barrier also orders their accesses to memory.
     pub(crate) fn is_meeting(&self) -> bool {
-        matches!(self, Self::Decide { .. } | Self::Barrier)
+        matches!(self, Self::Decide { .. } | Self::Barrier | Self::Group(..))
     }
 
     /// What the step does to which element of which memory.
@@ -156,6 +168,16 @@ impl Step {
             _ => None,
         }
     }
+}
+
+/// What each item brings to a step that several take together, and where its result goes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Exchange {
+    pub(crate) ty: Scalar,
+    pub(crate) to: Reg,
+    pub(crate) x: Reg,
+    /// Zero, for an operation with one argument.
+    pub(crate) n: Reg,
 }
 
 /// Which element of a memory a step touches.

@@ -1,8 +1,9 @@
 //! What a device is, and what it allows.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
-use lanework_ir::{MAX_EXTENT, MAX_PRIVATE_BYTES, Scalar};
+use lanework_ir::{MAX_CPU_SUBGROUP_SIZE, MAX_EXTENT, MAX_PRIVATE_BYTES, Scalar, subgroup_size};
 
 use crate::runtime::memory_limit;
 use crate::{Error, Result};
@@ -27,6 +28,8 @@ pub struct DeviceInfo {
     pub features: Vec<Feature>,
     /// What the device allows.
     pub limits: Limits,
+    /// The least and the most lanes in a subgroup. [`DeviceInfo::subgroup_size`] tells how many a group gets.
+    pub subgroup_sizes: RangeInclusive<u32>,
     /// Whether floats follow IEEE 754 exactly, with no reassociation, contraction or flushing.
     pub strict_floats: bool,
 }
@@ -45,6 +48,7 @@ impl DeviceInfo {
             types: Scalar::ALL.into(),
             features: vec![Feature::Atomics64],
             limits: Limits::cpu(),
+            subgroup_sizes: 1..=MAX_CPU_SUBGROUP_SIZE,
             strict_floats: true,
         }
     }
@@ -57,6 +61,11 @@ impl DeviceInfo {
     /// Whether the device has a feature.
     pub fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
+    }
+
+    /// The number of lanes in each subgroup of a group of this shape.
+    pub fn subgroup_size(&self, group: &[u32]) -> u32 {
+        subgroup_size(group, *self.subgroup_sizes.end())
     }
 
     /// Refuses a buffer of a type that the device lacks.

@@ -124,6 +124,7 @@ impl<'a> Emitter<'a> {
                 self.insert(&mut parts, ty, lane, self.one(x));
                 parts
             }
+            (Op::Permute(route, n), &[vector]) => self.permute(vector, route, n),
             (Op::Any, &[mask]) => smallvec![self.any(mask)],
             (Op::All, &[mask]) => smallvec![self.all(mask)],
             (Op::MaskBits, &[mask]) => smallvec![self.mask_bits(mask)],

@@ -1,6 +1,6 @@
 //! How the host calls a kernel's machine code.
 
-use lanework_ir::{Kernel, MAX_RANK, Memory, Param, ParamData, Space};
+use lanework_ir::{Kernel, MAX_ASSERTION_VALUES, MAX_RANK, Memory, Param, ParamData, Space};
 
 /// A kernel's machine code, which runs one run of neighbouring groups along the last axis.
 ///
@@ -46,7 +46,7 @@ impl Abi {
     pub const RUN_LENGTH: usize = MAX_RANK;
 
     /// The number of words in an [`Entry`]'s `fault`.
-    pub const FAULT_WORDS: usize = 3 + MAX_RANK;
+    pub const FAULT_WORDS: usize = 3 + MAX_RANK + MAX_ASSERTION_VALUES;
 
     /// The alignment of scratch, of each memory in it, and of each allocation.
     pub const ALIGN: usize = 64;

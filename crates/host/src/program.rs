@@ -145,7 +145,7 @@ impl Program {
         }
     }
 
-    fn decode(&self, [inst, index, length, item @ ..]: [u64; Abi::FAULT_WORDS]) -> Fault {
+    fn decode(&self, [inst, index, length, rest @ ..]: [u64; Abi::FAULT_WORDS]) -> Fault {
         let kernel = self.lowered.kernel();
         let inst = &kernel[Inst::from_u32(inst as u32)];
         let Op::Fault(cause) = inst.op else {
@@ -154,11 +154,12 @@ impl Program {
                 inst.op
             );
         };
+        let (item, values) = rest.split_at(kernel.rank());
         Fault::new(
             kernel.name(),
             kernel[inst.span].clone(),
-            &item[..kernel.rank()],
-            kernel[cause].clone(),
+            item,
+            kernel[cause].with_values(values),
             index,
             length,
         )

@@ -350,7 +350,9 @@ fn a_fault_is_decoded_and_stops_the_launch() {
         let fault = lowered
             .walk(lowered.body())
             .find(|&inst| matches!(lowered[inst].op, Op::Fault(_)));
-        Some([fault.unwrap().as_u32().into(), 70, 64, 0, 70, 99])
+        let mut words = [99; Abi::FAULT_WORDS];
+        words[..5].copy_from_slice(&[fault.unwrap().as_u32().into(), 70, 64, 0, 70]);
+        Some(words)
     };
     let args = [address(&script), Arg::Scalar(64u64.into())];
     RawLaunch::new(&kernel, args)

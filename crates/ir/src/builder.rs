@@ -1,5 +1,7 @@
 //! Making a kernel.
 
+mod amend;
+
 use std::collections::HashMap;
 
 use cranelift_entity::PrimaryMap;
@@ -7,9 +9,9 @@ use smallvec::SmallVec;
 
 use crate::kernel::ValueData;
 use crate::{
-    Access, AtomicOp, BinaryOp, Cause, CauseData, CompareOp, Const, InstData, Kernel, Label,
-    Layout, Level, Local, LocalData, Location, Memory, MemoryData, Op, Param, ParamData, Query,
-    Region, RegionData, Scalar, Space, Span, Type, UnaryOp, Value,
+    Access, AtomicOp, BinaryOp, Cause, CauseData, CompareOp, Const, Format, InstData, Kernel,
+    Label, Layout, Level, Local, LocalData, Location, Memory, MemoryData, Message, MessageData, Op,
+    Param, ParamData, Query, Region, RegionData, Scalar, Space, Span, Stream, Type, UnaryOp, Value,
 };
 
 /// A short list of values.
@@ -59,6 +61,7 @@ impl Builder {
             locals: PrimaryMap::new(),
             labels: 0,
             causes: PrimaryMap::new(),
+            messages: PrimaryMap::new(),
             spans,
             values: PrimaryMap::new(),
             insts: PrimaryMap::new(),
@@ -100,6 +103,7 @@ impl Builder {
             locals: other.locals.clone(),
             labels: other.labels,
             causes: other.causes.clone(),
+            messages: other.messages.clone(),
             spans: other.spans.clone(),
             ..builder.kernel
         };
@@ -170,6 +174,7 @@ impl Builder {
             space,
             rank,
             shape: Vec::new(),
+            length: None,
         };
         let memory = self.kernel.memories.push(data);
         self.kernel.params.push(ParamData::Buffer(memory));
@@ -179,6 +184,13 @@ impl Builder {
     /// Declares an array that the items of a group share.
     pub fn shared(&mut self, name: impl Into<String>, element: Scalar, shape: &[u64]) -> Memory {
         self.array(name.into(), element, Space::Shared, shape)
+    }
+
+    /// Makes a shared array's first axis as many times as long as a launch says, under a name.
+    pub fn size_at_launch(&mut self, memory: Memory, name: impl Into<String>) {
+        if let Some(data) = self.kernel.memories.get_mut(memory) {
+            data.length = Some(name.into());
+        }
     }
 
     /// Declares an array that each item has for itself.
@@ -194,6 +206,7 @@ impl Builder {
             space,
             rank,
             shape,
+            length: None,
         })
     }
 
@@ -217,6 +230,11 @@ impl Builder {
             .causes
             .entry(data)
             .or_insert_with_key(|data| self.kernel.causes.push(data.clone()))
+    }
+
+    /// Declares something to print.
+    pub fn message(&mut self, stream: Stream, format: Format) -> Message {
+        self.kernel.messages.push(MessageData { stream, format })
     }
 
     /// The handle of a place in the source.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use crate::{Effect, Level, Op, Scalar, Type, Values};
+use crate::{Effect, Format, Level, MessageData, Op, Scalar, Type, Values};
 
 /// A kernel: its declarations and its body. Index it with an [`Inst`], a [`Region`], a [`Memory`] or any
 /// other of its handles to get what the handle stands for.
@@ -23,6 +23,7 @@ pub struct Kernel {
     pub(crate) locals: PrimaryMap<Local, LocalData>,
     pub(crate) labels: u32,
     pub(crate) causes: PrimaryMap<Cause, CauseData>,
+    pub(crate) messages: PrimaryMap<Message, MessageData>,
     pub(crate) spans: PrimaryMap<Span, Location>,
     pub(crate) values: PrimaryMap<Value, ValueData>,
     pub(crate) insts: PrimaryMap<Inst, InstData>,
@@ -123,15 +124,29 @@ impl Kernel {
         })
     }
 
-    /// Whether the items of a group work together, through a barrier or shared memory. Such a kernel runs
-    /// only in whole groups.
+    /// Whether the items of a group work together, through a barrier, shared memory or their subgroups. Such
+    /// a kernel runs only in whole groups.
     pub fn cooperates(&self) -> bool {
         self.memories
             .values()
             .any(|memory| memory.space == Space::Shared)
             || self
                 .walk(self.body)
-                .any(|inst| self[inst].op == Op::Barrier)
+                .map(|inst| self[inst].op)
+                .any(|op| op.is_barrier() || matches!(op, Op::SubgroupSize | Op::Subgroup(_)))
+    }
+
+    /// The names of the lengths that a launch must give for the shared arrays.
+    pub fn lengths(&self) -> Vec<&str> {
+        let all = self.memories.values();
+        let mut names: Vec<_> = all.filter_map(|data| data.length.as_deref()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    pub(crate) fn prints(&self) -> bool {
+        (self.walk(self.body)).any(|inst| matches!(self[inst].op, Op::Print(_)))
     }
 }
 
@@ -169,6 +184,8 @@ handles! {
     Label = "b";
     /// A reason for a fault.
     Cause = "c", causes: CauseData;
+    /// Something that a kernel prints.
+    Message = "t", messages: MessageData;
     /// A place in the user's source.
     Span = "s", spans: Location;
 }
@@ -236,6 +253,9 @@ pub struct MemoryData {
     pub rank: usize,
     /// The length of each axis of an array, which is row-major. Empty for a buffer, whose launch tells.
     pub shape: Vec<u64>,
+    /// For a shared array that is sized at launch, the name of a length that the launch gives. The first axis is that
+    /// many times as long as `shape` says.
+    pub length: Option<String>,
 }
 
 impl MemoryData {
@@ -316,9 +336,28 @@ pub enum CauseData {
     DivisionOverflow,
     /// An assertion failed, with this message.
     Assertion(String),
+    /// An assertion failed, whose message has values in it. A fault tells of it as a [`CauseData::Assertion`].
+    Formatted(Format),
 }
 
 impl CauseData {
+    /// The type of each value that goes into its message.
+    pub fn holes(&self) -> impl Iterator<Item = Scalar> + '_ {
+        let format = match self {
+            Self::Formatted(format) => Some(format),
+            _ => None,
+        };
+        format.into_iter().flat_map(Format::holes)
+    }
+
+    /// The cause as a fault tells of it, given the bits of the value in each hole.
+    pub fn with_values(&self, values: &[u64]) -> Self {
+        match self {
+            Self::Formatted(format) => Self::Assertion(format.render(values)),
+            _ => self.clone(),
+        }
+    }
+
     /// The cause when an index along `axis` of `memory` is out of bounds.
     pub fn out_of_bounds(memory: &MemoryData, axis: usize, access: Access) -> Self {
         let axis = (memory.rank > 1).then_some(axis as u8);

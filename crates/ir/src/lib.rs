@@ -4,25 +4,35 @@
 //! results, every [`Value`] has a [`Type`], and every instruction has a [`Span`]. A kernel is made by a
 //! [`Builder`] and never changed: a pass builds a new one.
 
+mod bind;
 mod builder;
+mod collective;
 mod eval;
 mod halves;
 mod kernel;
+mod message;
 mod op;
 mod text;
 mod types;
 mod verify;
 
+#[doc(hidden)]
+pub use bind::{LOG_WORDS, Log};
 pub use builder::{Builder, Values};
+pub use collective::{
+    Combiner, Fold, GroupOp, MAX_CPU_SUBGROUP_SIZE, MAX_SUBGROUP_SIZE, NativeOp, Route, SubgroupOp,
+    subgroup_size,
+};
 pub use eval::eval;
 pub use kernel::{
     Access, Cause, CauseData, Inst, InstData, Kernel, Label, Layout, Local, LocalData, Location,
-    Memory, MemoryData, Param, ParamData, Region, RegionData, Space, Span, Value,
+    Memory, MemoryData, Message, Param, ParamData, Region, RegionData, Space, Span, Value,
 };
+pub use message::{Format, MAX_ASSERTION_VALUES, MessageData, Piece, Stream, Style};
 pub use op::{AtomicOp, BinaryOp, CompareOp, Effect, Level, Op, Query, UnaryOp};
 pub use text::{ParseError, parse};
 pub use types::{Const, Scalar, Type};
-pub use verify::{Verified, VerifyError, VerifyErrorKind, verify, verify_any};
+pub use verify::{Verified, VerifyError, VerifyErrorKind, verify, verify_any, verify_trusted};
 
 /// The most axes that a launch can have.
 pub const MAX_RANK: usize = 3;

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::{Cause, Const, Label, Local, Memory, Param};
+use crate::{
+    Cause, Const, GroupOp, Label, Local, Memory, Message, NativeOp, Param, Route, SubgroupOp,
+};
 
 /// What an instruction does. Each variant lists its arguments in brackets.
 ///
@@ -43,10 +45,21 @@ pub enum Op {
     Atomic(AtomicOp, Memory),
     /// `[index, length]`: a fault unless `index < length`.
     CheckIndex(Cause),
-    /// `[condition]`: a fault unless the condition holds.
+    /// `[condition, a value for each hole of the cause]`: a fault unless the condition holds.
     Assert(Cause),
     /// `[]`: waits for every item of the group, whose writes are then seen.
     Barrier,
+    /// `[]`: the number of lanes in a subgroup, as a `u64`: see [`subgroup_size`](crate::subgroup_size).
+    SubgroupSize,
+    /// What the items of a subgroup work out together.
+    Subgroup(SubgroupOp),
+    /// What all the items of a group work out together.
+    Group(GroupOp),
+    /// `[a value for each hole of the message]`: prints it.
+    Print(Message),
+    /// `[index]`: the same `u64`. An access or an [`Op::CheckIndex`] that takes the result as its index need not check
+    /// it, and is undefined if it is out of bounds. Only [`verify_trusted`](crate::verify_trusted) lets it pass.
+    Unchecked,
 
     /// `[]`: the value of a local, which starts at zero.
     Get(Local),
@@ -90,6 +103,10 @@ pub enum Op {
     Extract(u16),
     /// `[vector, x]`: the vector with one lane replaced.
     Insert(u16),
+    /// `[vector]`: each lane takes from the one that [`Route::source`] gives for this number.
+    Permute(Route, u16),
+    /// What the lanes of one of a GPU's own subgroups do.
+    Native(NativeOp),
     /// `[mask]`: whether some lane holds.
     Any,
     /// `[mask]`: whether every lane holds.
@@ -101,8 +118,9 @@ pub enum Op {
     Items,
     /// `[]`: the number of groups in the run, at [`Level::Run`]. It is at least 1.
     RunLength,
-    /// `[index, length, the item's index along each axis]`, all `u64`: reports a fault and ends the run, so
-    /// what follows is never reached. The index and length count for [`CauseData::OutOfBounds`](crate::CauseData).
+    /// `[index, length, the item's index along each axis, the bits of each value of the cause]`, all `u64`: reports a
+    /// fault and ends the run, so what follows is never reached.
+    /// The index and length count for [`CauseData::OutOfBounds`](crate::CauseData).
     Fault(Cause),
 }
 
@@ -129,7 +147,7 @@ pub enum Effect {
     Pure,
     /// Nothing, but it is defined only where it stands: an unchecked division.
     Guarded,
-    /// It reads memory or a local, and cannot fault.
+    /// It reads memory, a local or other lanes, or must stay in its place for another reason. It cannot fault.
     Reads,
     /// It may write, fault, wait or jump.
     Acts,
@@ -143,6 +161,10 @@ impl Op {
         Cow::Borrowed(match self {
             Op::Atomic(op, _) => return format!("atomic_{}", op.name()).into(),
             Op::Update(op, _) => return format!("update_{}", op.name()).into(),
+            Op::Subgroup(op) => return op.name().into(),
+            Op::Group(op) => return op.name().into(),
+            Op::Native(op) => return op.name().into(),
+            Op::Permute(route, _) => return format!("permute_{}", route.name()).into(),
             Op::Query(query, _) => query.name(),
             Op::Unary(op) => op.name(),
             Op::Binary(op) => op.name(),
@@ -159,6 +181,9 @@ impl Op {
             Op::CheckIndex(_) => "check_index",
             Op::Assert(_) => "assert",
             Op::Barrier => "barrier",
+            Op::SubgroupSize => "subgroup_size",
+            Op::Print(_) => "print",
+            Op::Unchecked => "unchecked",
             Op::Get(_) => "get",
             Op::Set(_) => "set",
             Op::Block(_) => "block",
@@ -206,16 +231,22 @@ impl Op {
             | Op::Iota
             | Op::Extract(_)
             | Op::Insert(_)
+            | Op::Permute(..)
+            | Op::SubgroupSize
+            | Op::Native(NativeOp::Lane)
             | Op::Any
             | Op::All
             | Op::MaskBits => Effect::Pure,
             Op::Get(_) | Op::Read(_) | Op::Gather(_) => Effect::Reads,
+            Op::Subgroup(_) | Op::Native(_) | Op::Unchecked => Effect::Reads,
             Op::Load(_)
             | Op::Store(_)
             | Op::Atomic(..)
             | Op::CheckIndex(_)
             | Op::Assert(_)
             | Op::Barrier
+            | Op::Group(_)
+            | Op::Print(_)
             | Op::Set(_)
             | Op::Break(_)
             | Op::Write(_)
@@ -226,8 +257,7 @@ impl Op {
         }
     }
 
-    /// Whether source IR may hold the operation. The others come from the optimizer alone, since they are
-    /// unchecked or work on vectors.
+    /// Whether [`verify`](crate::verify) lets the operation pass. The others are unchecked, or work on vectors.
     pub fn is_source(self) -> bool {
         !matches!(
             self,
@@ -242,6 +272,9 @@ impl Op {
                 | Op::Iota
                 | Op::Extract(_)
                 | Op::Insert(_)
+                | Op::Permute(..)
+                | Op::Native(_)
+                | Op::Unchecked
                 | Op::Any
                 | Op::All
                 | Op::MaskBits
@@ -249,6 +282,11 @@ impl Op {
                 | Op::RunLength
                 | Op::Fault(_)
         )
+    }
+
+    /// Whether it waits for every item of the group.
+    pub fn is_barrier(self) -> bool {
+        matches!(self, Op::Barrier | Op::Group(_))
     }
 
     /// The memory whose elements the operation reads or writes.
@@ -290,6 +328,8 @@ macro_rules! named {
         }
     };
 }
+
+pub(crate) use named;
 
 named! {
     /// A fact about an item's place in the launch, as a `u64`.

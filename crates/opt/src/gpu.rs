@@ -6,7 +6,8 @@
 use std::collections::HashSet;
 
 use lanework_ir::{
-    CauseData, Const, Kernel, Location, MAX_RANK, Memory, Op, Param, Query, Scalar, Verified,
+    CauseData, Const, Kernel, Location, MAX_ASSERTION_VALUES, MAX_RANK, Memory, Op, Param, Query,
+    Scalar, Verified,
 };
 
 use crate::analysis::magnitudes::seen_as;
@@ -15,8 +16,10 @@ use crate::lower::{check_launch, run_pass, tidy};
 use crate::passes::bind_inputs::bind_inputs;
 use crate::passes::broadcast_conditions::broadcast_conditions;
 use crate::passes::clip_to_range::clip_to_range;
+use crate::passes::converge_subgroups::converge_subgroups;
 use crate::passes::expand_float_atomics::{Contended, expand_float_atomics};
 use crate::passes::expand_for_gpu::expand_for_gpu;
+use crate::passes::expand_groups::expand_groups;
 use crate::passes::expand_halves::{Floats, expand_halves};
 use crate::passes::expose_checks::{AfterFault, expose_checks};
 use crate::passes::narrow::{Narrowing, narrow};
@@ -29,7 +32,7 @@ use crate::passes::simplify::Learn;
 use crate::{Refusal, Specialisation};
 
 /// The words of a fault record.
-pub const FAULT_WORDS: usize = 5 + 2 * MAX_RANK;
+pub const FAULT_WORDS: usize = 5 + 2 * MAX_RANK + 2 * MAX_ASSERTION_VALUES;
 
 /// Something that a [`GpuKernel`] learns from outside. An input of 32 bits takes the low half of the value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +76,8 @@ pub struct GpuPlan {
 
 /// A kernel for a GPU, at [`Level::Item`](lanework_ir::Level::Item), that needs only a plain translation.
 ///
-/// - It holds scalar arithmetic, `If`, `Loop`, `Barrier`, `Param`, and `Read`, `Write` and `Update` at `u32` offsets.
+/// - It holds scalar arithmetic, `If`, `Loop`, `Barrier`, `Native`, `Param`, and `Read`, `Write` and `Update` at `u32`
+///   offsets.
 /// - Its values are `bool` or have 32 or 64 bits, and so do the elements of its memories, `bool` excepted: smaller
 ///   ones are packed into `u32` words in buffers, and take a word each in arrays.
 /// - Every item of a group reaches the same barriers. Shared memory must start at zero.
@@ -111,7 +115,14 @@ pub fn plan_for_gpu(source: &Verified, spec: &Specialisation) -> Result<GpuPlan,
     kernel = run_pass("expand_halves", &kernel, |k| {
         expand_halves(k, Floats::Relaxed)
     });
-    if !source.cooperates() {
+    if source.cooperates() {
+        kernel = run_pass("expand_groups", &kernel, |k| {
+            expand_groups(k, &spec.group, spec.subgroup_size())
+        });
+        kernel = run_pass("converge_subgroups", &kernel, |k| {
+            converge_subgroups(k, spec)
+        });
+    } else {
         kernel = run_pass("clip_to_range", &kernel, clip_to_range);
     }
     kernel = run_pass("expose_checks", &kernel, |k| {
@@ -225,7 +236,8 @@ impl GpuPlan {
         let long = |number: usize| {
             u64::from(record[1 + 2 * number]) | u64::from(record[2 + 2 * number]) << 32
         };
-        let cause = self.kernel[site.cause].clone();
+        let values: [u64; MAX_ASSERTION_VALUES] = std::array::from_fn(|n| long(2 + MAX_RANK + n));
+        let cause = self.kernel[site.cause].with_values(&values);
         let (index, length) = match (&cause, site.length) {
             (CauseData::OutOfBounds { .. }, Some(Op::Const(length))) => (long(0), length.bits()),
             (CauseData::OutOfBounds { .. }, Some(Op::Dim(memory, axis))) => {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use lanework_ir::{
-    BinaryOp, Builder, CompareOp, MAX_LANES, Memory, Op, Scalar, Type, UnaryOp, Value, Values,
+    BinaryOp, Builder, CompareOp, MAX_LANES, Memory, Op, Route, Scalar, Type, UnaryOp, Value,
+    Values,
 };
 
 use crate::emit::Emit;
@@ -12,6 +13,7 @@ use crate::emit::Emit;
 pub(crate) trait EmitLanes {
     fn splat(&mut self, x: Value, lanes: u16) -> Value;
     fn extract(&mut self, vector: Value, lane: u16) -> Value;
+    fn permute(&mut self, vector: Value, route: Route, n: u32) -> Value;
     fn any(&mut self, mask: Value) -> Value;
     fn all(&mut self, mask: Value) -> Value;
 
@@ -35,6 +37,10 @@ impl EmitLanes for Builder {
 
     fn extract(&mut self, vector: Value, lane: u16) -> Value {
         self.value(Op::Extract(lane), &[vector], self.ty(vector).scalar())
+    }
+
+    fn permute(&mut self, vector: Value, route: Route, n: u32) -> Value {
+        self.value(Op::Permute(route, n as u16), &[vector], self.ty(vector))
     }
 
     fn any(&mut self, mask: Value) -> Value {
@@ -86,23 +92,50 @@ pub(crate) struct Spills(HashMap<(Scalar, usize), Memory>);
 pub(crate) struct Spilled {
     memory: Memory,
     ty: Type,
+    /// Whether it is a mask, which scratch holds as numbers.
+    is_mask: bool,
 }
 
 impl Spills {
-    /// Puts a vector of numbers into a slot, where it stays until the next of its type comes.
-    pub(crate) fn spill(&mut self, b: &mut Builder, slot: usize, vector: Value) -> Spilled {
+    /// Puts a vector into a slot, where it stays until the next of its type comes.
+    pub(crate) fn spill(&mut self, b: &mut Builder, slot: usize, mut vector: Value) -> Spilled {
+        let is_mask = b.ty(vector).scalar() == Scalar::Bool;
+        if is_mask {
+            vector = b.cast(vector, Scalar::U32);
+        }
         let ty = b.ty(vector);
         let declare = || b.shared("lanes", ty.scalar(), &[MAX_LANES.into()]);
         let memory = *self.0.entry((ty.scalar(), slot)).or_insert_with(declare);
         let start = b.constant(0u64);
         b.statement(Op::Write(memory), &[start, vector]);
-        Spilled { memory, ty }
+        Spilled {
+            memory,
+            ty,
+            is_mask,
+        }
     }
 }
 
 impl Spilled {
     pub(crate) fn lane(self, b: &mut Builder, lane: Value) -> Value {
-        b.value(Op::Read(self.memory), &[lane], self.ty.scalar())
+        let x = b.value(Op::Read(self.memory), &[lane], self.ty.scalar());
+        self.restored(b, x)
+    }
+
+    /// The lanes that a vector of `u32` names.
+    pub(crate) fn gather(self, b: &mut Builder, lanes: Value) -> Value {
+        let all = b.bits(self.ty.with_scalar(Scalar::Bool), 1);
+        let args = [b.constant(0u64), b.cast(lanes, Scalar::I32), all];
+        let x = b.value(Op::Gather(self.memory), &args, self.ty);
+        self.restored(b, x)
+    }
+
+    fn restored(self, b: &mut Builder, x: Value) -> Value {
+        if self.is_mask {
+            b.versus(CompareOp::Ne, x, 0)
+        } else {
+            x
+        }
     }
 
     pub(crate) fn set_lane(self, b: &mut Builder, lane: Value, x: Value) {

@@ -6,6 +6,7 @@
 
 mod analysis;
 mod emit;
+mod exchange;
 mod gpu;
 mod lanes;
 mod lower;

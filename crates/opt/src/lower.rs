@@ -1,9 +1,10 @@
 //! The CPU pipeline: one list of passes, and the driver that runs it.
 
-use lanework_ir::{Kernel, Op, Verified};
+use lanework_ir::{Kernel, Verified};
 
 use crate::analysis::barriers::check_barriers;
 use crate::passes::expand_float_atomics::{Contended, expand_float_atomics};
+use crate::passes::expand_groups::expand_groups;
 use crate::passes::expand_halves::{Floats, expand_halves};
 use crate::passes::expand_maths::expand_maths;
 use crate::passes::expose_checks::{AfterFault, expose_checks};
@@ -34,7 +35,7 @@ impl Lowered {
 pub fn validate(kernel: &Verified) -> Result<(), Refusal> {
     if !kernel
         .walk(kernel.body())
-        .any(|inst| kernel[inst].op == Op::Barrier)
+        .any(|inst| kernel[inst].op.is_barrier())
     {
         return Ok(());
     }
@@ -101,6 +102,9 @@ pub(crate) fn check_launch(kernel: &Verified, spec: &Specialisation) -> Result<(
             group: spec.group.clone(),
         });
     }
+    if !kernel.is_bound() {
+        return Err(Refusal::Unbound);
+    }
     validate(kernel)
 }
 
@@ -142,6 +146,9 @@ const CPU: &[(&str, Pass)] = &[
         expand_halves(kernel, Floats::Strict)
     }),
     ("expand_maths", |kernel, _| expand_maths(kernel)),
+    ("expand_groups", |kernel, job| {
+        expand_groups(kernel, &job.spec.group, job.spec.subgroup_size())
+    }),
     ("expose_checks", |kernel, job| {
         let exposed = expose_checks(kernel, job.spec, AfterFault::Stops);
         expand_float_atomics(exposed, Contended::Buffers)

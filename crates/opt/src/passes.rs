@@ -3,8 +3,10 @@
 pub(crate) mod bind_inputs;
 pub(crate) mod broadcast_conditions;
 pub(crate) mod clip_to_range;
+pub(crate) mod converge_subgroups;
 pub(crate) mod expand_float_atomics;
 pub(crate) mod expand_for_gpu;
+pub(crate) mod expand_groups;
 pub(crate) mod expand_halves;
 pub(crate) mod expand_maths;
 pub(crate) mod expose_checks;

@@ -1,6 +1,8 @@
 //! What a kernel is compiled for.
 
-use lanework_ir::{Memory, Op, Type};
+use std::ops::RangeInclusive;
+
+use lanework_ir::{MAX_CPU_SUBGROUP_SIZE, Memory, Op, Type, subgroup_size};
 
 /// What a CPU code generator offers.
 #[derive(Clone, Copy, Debug)]
@@ -38,8 +40,8 @@ impl Target {
 
 /// An operation on vectors that a [`Target`] may lack: arithmetic, a comparison, a cast, a gather, a scatter,
 /// or a read or write *with a mask*. Every target has the rest, for vectors of any type and of 4 to 64
-/// lanes: constants, `Select`, `Bitcast`, `Splat`, `Iota`, `Extract`, `Insert`, `Any`, `All`, `MaskBits`,
-/// and reads and writes without a mask.
+/// lanes: constants, `Select`, `Bitcast`, `Splat`, `Iota`, `Extract`, `Insert`, `Permute`, `Any`, `All`,
+/// `MaskBits`, and reads and writes without a mask.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct VectorOp {
@@ -61,6 +63,8 @@ pub struct Specialisation {
     pub group: Vec<u32>,
     /// The strided buffers whose last axis has a stride of 1.
     pub unit_strides: Vec<Memory>,
+    /// The sizes that a GPU's own subgroups may have, if it has any.
+    pub native_subgroups: Option<RangeInclusive<u32>>,
 }
 
 impl Specialisation {
@@ -69,6 +73,13 @@ impl Specialisation {
         Self {
             group,
             unit_strides,
+            native_subgroups: None,
         }
+    }
+
+    /// The number of lanes in a subgroup. A GPU without its own has as many as a CPU.
+    pub(crate) fn subgroup_size(&self) -> u32 {
+        let native = self.native_subgroups.as_ref().map(|sizes| *sizes.start());
+        subgroup_size(&self.group, native.unwrap_or(MAX_CPU_SUBGROUP_SIZE))
     }
 }

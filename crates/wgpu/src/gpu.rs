@@ -1,6 +1,7 @@
 //! An open device, whose every failure becomes a typed error.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -8,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use lanework_client::{DeviceInfo, Error, Feature, Result};
-use lanework_ir::Scalar;
+use lanework_ir::{MAX_SUBGROUP_SIZE, Scalar};
 use wgpu::{ErrorFilter, Features, wgc, wgt};
 
 use crate::{Adapter, NAME};
@@ -29,6 +30,8 @@ pub struct Restrictions {
     pub no_i64: bool,
     /// Scalars go in a uniform buffer.
     pub no_immediates: bool,
+    /// Subgroups go through shared memory.
+    pub no_subgroups: bool,
     /// No profiling.
     pub no_timestamps: bool,
     /// The most bytes in a buffer.
@@ -46,6 +49,8 @@ pub(crate) struct Gpu {
     pub(crate) queue: wgpu::Queue,
     pub(crate) features: Features,
     pub(crate) limits: wgpu::Limits,
+    /// The sizes that its own subgroups may have, if it has any.
+    pub(crate) subgroups: Option<RangeInclusive<u32>>,
     pub(crate) info: DeviceInfo,
     /// wgpu's own `poll` panics on a lost device, where the one beneath it returns an error.
     core: Arc<wgc::device::Device>,
@@ -63,6 +68,7 @@ impl Gpu {
             !less.no_i64,
         );
         wanted.set(Features::IMMEDIATES, !less.no_immediates);
+        wanted.set(Features::SUBGROUP, !less.no_subgroups);
         wanted.set(Features::TIMESTAMP_QUERY, !less.no_timestamps);
         let features = wanted & adapter.raw().features();
         let mut limits = adapter.raw().limits();
@@ -103,8 +109,17 @@ impl Gpu {
 
         let groups = &mut limits.max_compute_workgroups_per_dimension;
         *groups = at_most(*groups, less.groups_per_axis).max(1);
+        let subgroups = features.contains(Features::SUBGROUP).then(|| {
+            let info = adapter.raw().get_info();
+            info.subgroup_min_size..=info.subgroup_max_size
+        });
+        let mut info = describe(adapter, features, &limits, less);
+        if let Some(sizes) = &subgroups {
+            info.subgroup_sizes = 1..=MAX_SUBGROUP_SIZE.min(*sizes.start());
+        }
         Ok(Self {
-            info: describe(adapter, features, &limits, less),
+            info,
+            subgroups,
             core: device
                 .as_core()
                 .expect("the native backends run on wgpu-core"),

@@ -88,7 +88,11 @@ impl Wgpu {
         self.gpu().check()?;
         let key = Key::of(dispatch);
         let make = || {
-            let specialisation = Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
+            let mut specialisation =
+                Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
+            specialisation
+                .native_subgroups
+                .clone_from(&self.gpu().subgroups);
             Plan::new(dispatch.kernel(), &specialisation, self.dump.clone()).map(Arc::new)
         };
         self.plans.cell(&key).get_or_init(make).clone()

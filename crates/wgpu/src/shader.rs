@@ -10,6 +10,7 @@ mod control;
 mod interface;
 mod memory;
 mod spirv;
+mod subgroups;
 mod usage;
 mod write;
 

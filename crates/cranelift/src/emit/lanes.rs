@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Endianness, InstBuilder, MemFlagsData, types};
-use lanework_ir::{BinaryOp, Const, Op, Scalar, Type, Value};
+use lanework_ir::{BinaryOp, Const, Op, Route, Scalar, Type, Value};
 use smallvec::smallvec;
 
 use super::{Emitter, Parts, part_count, part_type};
@@ -119,6 +119,25 @@ impl Emitter<'_> {
         let (part, index) = place(ty, lane);
         let x = self.lane_from(ty.scalar(), x);
         parts[part] = self.ins().insertlane(parts[part], x, index);
+    }
+
+    /// Moves the lanes of a vector. Along any route, a part takes from two parts at most.
+    pub(super) fn permute(&mut self, vector: Value, route: Route, n: u16) -> Parts {
+        let (ty, parts) = (self.kernel.ty(vector), self.values[vector].clone());
+        let words = part_type(ty).lane_type().bytes() as usize / 4;
+        let source = |word: usize| {
+            route.source(word / words, n.into(), ty.lanes().into()) * words + word % words
+        };
+        let moved = |part: usize| {
+            let sources = [0, 1, 2, 3].map(|word| source(4 * part + word));
+            let (first, last) = (sources[0] / 4, sources[3] / 4);
+            let picks = sources.map(|word| (word % 4 + 4 * usize::from(word / 4 != first)) as u8);
+            match picks {
+                [0, 1, 2, 3] => parts[first],
+                _ => self.shuffle(parts[first], parts[last], picks, part_type(ty)),
+            }
+        };
+        (0..parts.len()).map(moved).collect()
     }
 
     /// A scalar, as a lane holds it.

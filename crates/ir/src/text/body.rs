@@ -7,8 +7,9 @@ use cranelift_entity::EntityRef;
 use super::parse::scalar_named;
 use super::scan::{Result, Scanner};
 use crate::{
-    AtomicOp, BinaryOp, Builder, Cause, CompareOp, Const, Kernel, Label, Local, Location, Memory,
-    Op, Query, Region, Scalar, Span, Type, UnaryOp, Value, halves,
+    AtomicOp, BinaryOp, Builder, Cause, CompareOp, Const, GroupOp, Kernel, Label, Local, Location,
+    Memory, NativeOp, Op, Query, Region, Route, Scalar, Span, SubgroupOp, Type, UnaryOp, Value,
+    halves,
 };
 
 /// Reads what follows the word `body`, for a kernel whose declarations are made.
@@ -164,12 +165,21 @@ impl<'a> Parser<'a> {
             "check_index" => Op::CheckIndex(self.cause()?),
             "assert" => Op::Assert(self.cause()?),
             "fault" => Op::Fault(self.cause()?),
+            "print" => {
+                let messages = self.b.kernel().messages.len();
+                Op::Print(handle(&mut self.s, 't', "message", messages)?)
+            }
             "get" => Op::Get(self.local()?),
             "set" => Op::Set(self.local()?),
             "block" => Op::Block(self.label()?),
             "break" => Op::Break(self.label()?),
             "extract" => Op::Extract(self.s.number("a lane")?),
             "insert" => Op::Insert(self.s.number("a lane")?),
+            _ if let Some(route) = name.strip_prefix("permute_")
+                && let Some(route) = named(Route::ALL, Route::name, route) =>
+            {
+                Op::Permute(route, self.s.number("a lane or a distance")?)
+            }
             _ => match (
                 named(Query::ALL, Query::name, name),
                 atomic("atomic_"),
@@ -232,13 +242,33 @@ const MAX_LABELS: usize = 1 << 24;
 fn plain_op(name: &str) -> Option<Op> {
     use Op::*;
     const OTHERS: &[Op] = &[
-        MulAdd, Select, Cast, Bitcast, Barrier, If, Loop, Splat, Iota, Any, All, MaskBits, Items,
+        MulAdd,
+        Select,
+        Cast,
+        Bitcast,
+        Barrier,
+        If,
+        Loop,
+        Splat,
+        Iota,
+        Any,
+        All,
+        MaskBits,
+        Items,
         RunLength,
+        SubgroupSize,
+        Unchecked,
     ];
     (named(UnaryOp::ALL, UnaryOp::name, name).map(Unary))
         .or_else(|| named(BinaryOp::ALL, BinaryOp::name, name).map(Binary))
         .or_else(|| named(CompareOp::ALL, CompareOp::name, name).map(Compare))
         .or_else(|| OTHERS.iter().copied().find(|op| op.name() == name))
+        .or_else(|| match name.split_once('_')?.0 {
+            "subgroup" => SubgroupOp::all().find(|op| op.name() == name).map(Subgroup),
+            "group" => GroupOp::all().find(|op| op.name() == name).map(Group),
+            "native" => NativeOp::all().find(|op| op.name() == name).map(Native),
+            _ => None,
+        })
 }
 
 fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &str) -> Option<T> {

@@ -2,7 +2,7 @@
 
 use super::scan::{Result, Scanner};
 use super::{MAGIC, VERSION, body};
-use crate::{Access, Builder, CauseData, Kernel, Layout, Level, Scalar};
+use crate::{Access, Builder, CauseData, Format, Kernel, Layout, Level, Piece, Scalar, Stream};
 
 /// Reads the text form, which a [`Kernel`]'s `Display` writes. It checks the syntax and that every name is
 /// declared; [`verify`](crate::verify) checks the rest.
@@ -105,7 +105,14 @@ fn declaration(s: &mut Scanner, b: &mut Builder) -> Result<()> {
         b.buffer(name, element, rank, layout, s.choice(ACCESSES)?);
     } else if s.eat_keyword("shared") {
         s.keyword(&format!("m{memories}"))?;
-        b.shared(s.string()?, scalar(s)?, &s.shape()?);
+        let memory = b.shared(s.string()?, scalar(s)?, &s.shape()?);
+        if s.eat_keyword("times") {
+            b.size_at_launch(memory, s.string()?);
+        }
+    } else if s.eat_keyword("message") {
+        s.keyword(&kernel.messages.next_key().to_string())?;
+        let stream = s.choice(&[("stdout", Stream::Stdout), ("stderr", Stream::Stderr)])?;
+        b.message(stream, format(s)?);
     } else if s.eat_keyword("private") {
         s.keyword(&format!("m{memories}"))?;
         b.private(s.string()?, scalar(s)?, &s.shape()?);
@@ -140,9 +147,31 @@ fn cause(s: &mut Scanner) -> Result<CauseData> {
         Ok(CauseData::DivisionOverflow)
     } else if s.eat_keyword("assertion") {
         Ok(CauseData::Assertion(s.string()?))
+    } else if s.eat_keyword("formatted") {
+        Ok(CauseData::Formatted(format(s)?))
     } else {
         Err(s.expected("a cause, such as `division_by_zero`"))
     }
+}
+
+/// Takes the pieces up to the end of the line.
+fn format(s: &mut Scanner) -> Result<Format> {
+    std::iter::from_fn(|| (!s.at('\n') && !s.is_done()).then(|| piece(s))).collect()
+}
+
+fn piece(s: &mut Scanner) -> Result<Piece> {
+    if s.at('"') {
+        return Ok(Piece::Text(s.string()?));
+    }
+    if s.eat_keyword("when") {
+        return Ok(Piece::When(s.number("a number of pieces")?));
+    }
+    let scalar = s.word("a string, a scalar type or `when`", scalar_named)?;
+    s.sign(':')?;
+    let at = *s;
+    let style = s.string()?.parse();
+    let style = style.map_err(|rest| at.error(format!("{rest:?} means nothing in a style")))?;
+    Ok(Piece::Value(scalar, style))
 }
 
 fn rank(s: &mut Scanner) -> Result<usize> {

@@ -6,8 +6,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{MAGIC, VERSION};
 use crate::{
-    Access, CauseData, Const, Inst, Kernel, Layout, Level, Location, MAX_DEPTH, Memory, Op,
-    ParamData, Region, Scalar, Space, Value,
+    Access, CauseData, Const, Format, Inst, Kernel, Layout, Level, Location, MAX_DEPTH, Memory, Op,
+    ParamData, Piece, Region, Scalar, Space, Stream, Value,
 };
 
 /// The text form, which [`parse`](crate::parse) reads. The alternate form, `{:#}`, leaves out source locations.
@@ -93,10 +93,29 @@ fn declarations(kernel: &Kernel, f: &mut Formatter<'_>) -> fmt::Result {
             CauseData::DivisionByZero => f.write_str("division_by_zero")?,
             CauseData::DivisionOverflow => f.write_str("division_overflow")?,
             CauseData::Assertion(message) => write!(f, "assertion {}", Quoted(message))?,
+            CauseData::Formatted(format) => pieces("formatted", format, f)?,
         }
         writeln!(f)?;
     }
+    for (message, data) in kernel.messages.iter() {
+        write!(f, "message {message} ")?;
+        let stream = match data.stream {
+            Stream::Stdout => "stdout",
+            Stream::Stderr => "stderr",
+        };
+        pieces(stream, &data.format, f)?;
+        writeln!(f)?;
+    }
     Ok(())
+}
+
+fn pieces(word: &str, format: &Format, f: &mut Formatter<'_>) -> fmt::Result {
+    f.write_str(word)?;
+    format.pieces().iter().try_for_each(|piece| match piece {
+        Piece::Text(text) => write!(f, " {}", Quoted(text)),
+        Piece::Value(scalar, style) => write!(f, " {scalar}:{}", Quoted(&style.to_string())),
+        Piece::When(count) => write!(f, " when {count}"),
+    })
 }
 
 fn memory(kernel: &Kernel, memory: Memory, f: &mut Formatter<'_>) -> fmt::Result {
@@ -115,7 +134,13 @@ fn memory(kernel: &Kernel, memory: Memory, f: &mut Formatter<'_>) -> fmt::Result
                 access_name(access)
             )
         }
-        Space::Shared => writeln!(f, "shared {memory} {name} {element} {:?}", data.shape),
+        Space::Shared => {
+            write!(f, "shared {memory} {name} {element} {:?}", data.shape)?;
+            match &data.length {
+                Some(length) => writeln!(f, " times {}", Quoted(length)),
+                None => writeln!(f),
+            }
+        }
         Space::Private => writeln!(f, "private {memory} {name} {element} {:?}", data.shape),
     }
 }
@@ -287,7 +312,8 @@ fn immediates(op: Op) -> Option<String> {
         Op::CheckIndex(cause) | Op::Assert(cause) | Op::Fault(cause) => cause.to_string(),
         Op::Get(local) | Op::Set(local) => local.to_string(),
         Op::Block(label) | Op::Break(label) => label.to_string(),
-        Op::Extract(lane) | Op::Insert(lane) => lane.to_string(),
+        Op::Extract(lane) | Op::Insert(lane) | Op::Permute(_, lane) => lane.to_string(),
+        Op::Print(message) => message.to_string(),
         _ => op.memory()?.to_string(),
     })
 }

@@ -57,7 +57,7 @@ pub(super) fn memories(kernel: &Kernel, rules: Rules) -> Result<(), (Broken, Opt
     for ((memory, data), is_param) in kernel.memories().zip(is_param) {
         placement(data, is_param, kernel.level)
             .and_then(|()| match rules {
-                Rules::Source => totals.add(data),
+                Rules::Source | Rules::Trusted => totals.add(data),
                 Rules::Any => Ok(()),
             })
             .map_err(|broken| (broken, first_use(memory)))?;
@@ -82,6 +82,11 @@ fn placement(data: &MemoryData, is_param: bool, level: Level) -> Result<(), Brok
         is_param == data.shape.is_empty(),
         Declaration,
         "`{name}` must have a shape exactly if it is an array"
+    );
+    require!(
+        data.length.is_none() || data.space == Space::Shared,
+        Declaration,
+        "`{name}` is sized at launch, which only a shared array can be"
     );
     if level == Level::Run {
         require!(

@@ -40,14 +40,19 @@ pub(super) fn value(ty: Type, level: Level, rules: Rules) -> Result<(), Broken> 
 pub(super) fn inst(kernel: &Kernel, data: &InstData, rules: Rules) -> Result<(), Broken> {
     let op = data.op;
     require!(
-        rules == Rules::Any || op.is_source(),
+        rules != Rules::Source || op != Op::Unchecked,
+        Level,
+        "`unchecked` is not safe, so only the `unsafe` function `verify_trusted` lets it pass"
+    );
+    require!(
+        rules == Rules::Any || op.is_source() || op == Op::Unchecked,
         Level,
         "`{}` is for the optimizer alone, and not for source IR",
         op.name()
     );
     let (belongs, level) = match kernel.level {
         Level::Item => (!matches!(op, Op::Items | Op::RunLength), "an item"),
-        Level::Group => (!matches!(op, Op::Barrier | Op::RunLength), "a group"),
+        Level::Group => (!op.is_barrier() && op != Op::RunLength, "a group"),
         Level::Run => (belongs_in_run(kernel, data), "a run"),
     };
     require!(
@@ -78,6 +83,12 @@ fn belongs_in_run(kernel: &Kernel, data: &InstData) -> bool {
         | Op::CheckIndex(_)
         | Op::Assert(_)
         | Op::Barrier
+        | Op::SubgroupSize
+        | Op::Subgroup(_)
+        | Op::Group(_)
+        | Op::Native(_)
+        | Op::Print(_)
+        | Op::Unchecked
         | Op::Get(_)
         | Op::Set(_)
         | Op::Block(_)
@@ -102,6 +113,7 @@ fn belongs_in_run(kernel: &Kernel, data: &InstData) -> bool {
         | Op::Iota
         | Op::Extract(_)
         | Op::Insert(_)
+        | Op::Permute(..)
         | Op::Any
         | Op::All
         | Op::MaskBits

@@ -15,7 +15,7 @@
 //!
 //! Source IR, besides, is at `Level::Item`, holds no vector and no unchecked operation, gives each block its own
 //! label, and nests at most [`MAX_DEPTH`](crate::MAX_DEPTH) deep. So whatever it computes, it touches only its
-//! own memory.
+//! own memory. The one exception is the [`Op::Unchecked`](crate::Op::Unchecked) that [`verify_trusted`] lets pass.
 //!
 //! What the body does not reach is not looked at.
 
@@ -42,13 +42,16 @@ use crate::{Kernel, Location};
 /// assert_eq!(verify(b.finish()).unwrap_err().kind(), VerifyErrorKind::Memory);
 /// ```
 pub fn verify(kernel: Kernel) -> Result<Verified, VerifyError> {
-    static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-    check(&kernel, Rules::Source)?;
-    Ok(Verified {
-        cooperates: kernel.cooperates(),
-        kernel: Arc::new(kernel),
-        id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-    })
+    Verified::new(kernel, Rules::Source)
+}
+
+/// [`verify`], for a kernel that may hold [`Op::Unchecked`](crate::Op::Unchecked).
+///
+/// # Safety
+///
+/// In every launch of the kernel, each index that is unchecked is within bounds.
+pub unsafe fn verify_trusted(kernel: Kernel) -> Result<Verified, VerifyError> {
+    Verified::new(kernel, Rules::Trusted)
 }
 
 /// Checks a kernel at any level and with any operations, as a pass leaves it.
@@ -63,6 +66,7 @@ pub struct Verified {
     kernel: Arc<Kernel>,
     id: u64,
     cooperates: bool,
+    is_bound: bool,
 }
 
 impl Verified {
@@ -74,6 +78,29 @@ impl Verified {
     /// [`Kernel::cooperates`], worked out once.
     pub fn cooperates(&self) -> bool {
         self.cooperates
+    }
+
+    /// Whether it neither prints nor has shared arrays that are sized at launch. Runtimes get only such kernels.
+    pub fn is_bound(&self) -> bool {
+        self.is_bound
+    }
+
+    /// The kernel with more parameters: a `u64` for each of [`Kernel::lengths`], and then a log if it prints. Its arrays
+    /// have room for lengths up to the capacities.
+    #[doc(hidden)]
+    pub fn bind(&self, capacities: &[u64]) -> Result<Self, VerifyError> {
+        Self::new(crate::bind::bind(self, capacities), Rules::Trusted)
+    }
+
+    fn new(kernel: Kernel, rules: Rules) -> Result<Self, VerifyError> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        check(&kernel, rules)?;
+        Ok(Self {
+            cooperates: kernel.cooperates(),
+            is_bound: !kernel.prints() && kernel.lengths().is_empty(),
+            kernel: Arc::new(kernel),
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+        })
     }
 }
 
@@ -142,6 +169,8 @@ pub enum VerifyErrorKind {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Rules {
     Source,
+    /// Source IR, with unchecked indices.
+    Trusted,
     Any,
 }
 

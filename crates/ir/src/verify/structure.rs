@@ -260,6 +260,7 @@ impl Walk<'_> {
             Op::CheckIndex(cause) | Op::Assert(cause) | Op::Fault(cause) => {
                 kernel.causes.is_valid(cause)
             }
+            Op::Print(message) => kernel.messages.is_valid(message),
             Op::Get(local) | Op::Set(local) => kernel.locals.is_valid(local),
             Op::Block(label) | Op::Break(label) => label.as_u32() < kernel.labels,
             _ => op

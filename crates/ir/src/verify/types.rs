@@ -3,12 +3,16 @@
 use smallvec::SmallVec;
 
 use super::{Broken, require};
-use crate::{AtomicOp, InstData, Kernel, MemoryData, Op, ParamData, Scalar, Space, Type};
+use crate::{
+    AtomicOp, GroupOp, InstData, Kernel, MAX_ASSERTION_VALUES, MemoryData, NativeOp, Op, ParamData,
+    Scalar, Space, SubgroupOp, Type,
+};
 
 type Types = SmallVec<[Type; 4]>;
 
 const BOOL: Type = Type::new(Scalar::Bool, 1);
 const INDEX: Type = Type::new(Scalar::U64, 1);
+const WORD: Type = Type::new(Scalar::U32, 1);
 
 /// Checks an instruction whose handles are sound, but not its regions.
 pub(super) fn check(kernel: &Kernel, data: &InstData) -> Result<(), Broken> {
@@ -108,6 +112,24 @@ fn shaped(data: &MemoryData) -> Result<(), Broken> {
     Ok(())
 }
 
+/// The types of the values in an operation's message, of which it can take up to `most`.
+fn shown(op: Op, holes: impl Iterator<Item = Scalar>, most: usize) -> Result<Types, Broken> {
+    let types: Types = holes.map(Type::from).collect();
+    require!(
+        types.len() <= most,
+        Limit,
+        "the message of `{}` has {} values, but the limit is {most}",
+        op.name(),
+        types.len()
+    );
+    require!(
+        !types.iter().any(|ty| ty.scalar().is_half()),
+        Type,
+        "a message takes a float of 16 bits as an f32"
+    );
+    Ok(types)
+}
+
 /// What the operation must take and give. Where it is generic, the types that it has choose.
 fn signature(
     kernel: &Kernel,
@@ -182,9 +204,43 @@ fn signature(
         Op::Store(memory) => is(&repeated(kernel[memory].rank, 1), &[]),
         Op::Atomic(op, memory) => is(&repeated(kernel[memory].rank, op.operands()), &[one]),
         Op::Update(op, _) => is(&[vec![offset], repeated(0, op.operands())].concat(), &[one]),
-        Op::CheckIndex(_) => is(&[INDEX, INDEX], &[]),
-        Op::Assert(_) => is(&[BOOL], &[]),
-        Op::Fault(_) => is(&repeated(2 + kernel.rank, 0), &[]),
+        Op::CheckIndex(cause) => {
+            shown(op, kernel[cause].holes(), 0).and_then(|_| is(&[INDEX, INDEX], &[]))
+        }
+        Op::Assert(cause) => {
+            let values = shown(op, kernel[cause].holes(), MAX_ASSERTION_VALUES)?;
+            is(&[&[BOOL], &values[..]].concat(), &[])
+        }
+        Op::Fault(cause) => {
+            let values = shown(op, kernel[cause].holes(), MAX_ASSERTION_VALUES)?;
+            is(&repeated(2 + kernel.rank + values.len(), 0), &[])
+        }
+        Op::Print(message) => is(&shown(op, kernel[message].format.holes(), usize::MAX)?, &[]),
+        Op::Unchecked => is(&[INDEX], &[INDEX]),
+        Op::SubgroupSize => is(&[], &[INDEX]),
+        Op::Subgroup(op) => {
+            defined(op.takes(x.scalar()) && !x.is_vector(), x)?;
+            match op {
+                SubgroupOp::Shuffle(_) => is(&[x, INDEX], &[x]),
+                SubgroupOp::Ballot => is(&[x], &[WORD]),
+                SubgroupOp::Fold(..) | SubgroupOp::First => is(&[x], &[x]),
+            }
+        }
+        Op::Group(op) => {
+            defined(op.takes(x.scalar()) && !x.is_vector(), x)?;
+            match op {
+                GroupOp::Broadcast => is(&[x, INDEX], &[x]),
+                GroupOp::Fold(..) => is(&[x], &[x]),
+            }
+        }
+        Op::Native(NativeOp::Lane) => is(&[], &[WORD]),
+        Op::Native(NativeOp::Shuffle) => is(&[WORD, WORD], &[WORD]),
+        Op::Native(NativeOp::Ballot) => is(&[BOOL, WORD], &[WORD]),
+        Op::Native(NativeOp::Any) => is(&[BOOL], &[BOOL]),
+        Op::Native(NativeOp::Fold(..)) => {
+            defined(x.scalar().bits() == 32 && !x.is_vector(), x).and_then(|()| is(&[x], &[x]))
+        }
+        Op::Permute(..) => defined(x.is_vector(), x).and_then(|()| is(&[x], &[x])),
         Op::Barrier | Op::Block(_) | Op::Break(_) | Op::Items => is(&[], &[]),
         Op::Get(local) => is(&[], &[kernel[local].scalar.into()]),
         Op::Set(local) => is(&[kernel[local].scalar.into()], &[]),

@@ -138,6 +138,17 @@ impl<'c> Body<'_, 'c> {
             Op::Iota => b.iota(ty),
             Op::Extract(lane) => b.extract(args[0], lane, ty),
             Op::Insert(lane) => b.insert(args[0], args[1], lane, ty),
+            Op::Permute(route, n) => {
+                let lanes = usize::from(ty.lanes());
+                let source = |lane| route.source(lane, n.into(), lanes) as i32;
+                let mask = b.array_attribute(&(0..lanes).map(source).collect::<Vec<_>>());
+                b.value(
+                    "llvm.shufflevector",
+                    &[args[0], args[0]],
+                    &[("mask", mask)],
+                    b.ty(ty),
+                )
+            }
             Op::Any => mask_is(CompareOp::Ne, 0)?,
             Op::All => mask_is(CompareOp::Eq, u64::MAX >> (64 - from.lanes()))?,
             Op::MaskBits => b.mask_bits(args[0], from.lanes()),

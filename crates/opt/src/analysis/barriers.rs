@@ -1,6 +1,6 @@
 //! Finds barriers that only some items of a group might reach.
 
-use lanework_ir::{Kernel, Op, Region, Span};
+use lanework_ir::{GroupOp, Kernel, Op, Region, Span};
 
 use super::shapes::{Shapes, across_group};
 use crate::Refusal;
@@ -20,7 +20,11 @@ fn check(
 ) -> Result<(), Refusal> {
     for &inst in &kernel[region].insts {
         let data = &kernel[inst];
-        if let (Op::Barrier, Some(condition)) = (data.op, divergence) {
+        if data.op == Op::Group(GroupOp::Broadcast) && !shapes[data.args[1]].is_uniform() {
+            let broadcast = kernel[data.span].clone();
+            return Err(Refusal::VaryingBroadcast { broadcast });
+        }
+        if let Some(condition) = divergence.filter(|_| data.op.is_barrier()) {
             return Err(Refusal::DivergentBarrier {
                 barrier: kernel[data.span].clone(),
                 condition: kernel[condition].clone(),

@@ -2,8 +2,8 @@
 
 use cranelift_entity::SecondaryMap;
 use lanework_ir::{
-    AtomicOp, BinaryOp, CompareOp, Const, Inst, Kernel, Op, Query, Region, Scalar, Space, UnaryOp,
-    Value,
+    AtomicOp, BinaryOp, CompareOp, Const, Fold, GroupOp, Inst, Kernel, Op, Query, Region, Scalar,
+    Space, SubgroupOp, UnaryOp, Value,
 };
 
 use crate::emit::Inspect;
@@ -171,6 +171,12 @@ impl Analysis<'_> {
                 Some(_) => Shape::Uniform,
             },
             Op::Atomic(op, _) | Op::Update(op, _) if op != AtomicOp::Load => Shape::Varying,
+            // Code that holds a subgroup operation is as wide as a subgroup.
+            Op::Subgroup(
+                SubgroupOp::Fold(Fold::Reduce, _) | SubgroupOp::First | SubgroupOp::Ballot,
+            ) if self.lanes.is_some() => Shape::Uniform,
+            Op::Group(GroupOp::Fold(Fold::Reduce, _) | GroupOp::Broadcast) => Shape::Uniform,
+            Op::Subgroup(_) | Op::Group(_) => Shape::Varying,
             _ if private => Shape::Varying,
             _ if uniform => Shape::Uniform,
             op if op.memory().is_some() || scalar.is_float() => Shape::Varying,
@@ -178,6 +184,20 @@ impl Analysis<'_> {
                 .linear(op, &data.args, scalar)
                 .unwrap_or(Shape::Varying),
         }
+    }
+
+    /// Whether a value is a multiple of the number of lanes in lane 0, as `period` is.
+    fn is_aligned(&self, value: Value, period: Option<u64>) -> bool {
+        let row = self.kernel.group().and_then(|group| group.last());
+        let fills_vectors = |number: Option<u64>| {
+            (number.zip(self.lanes)).is_some_and(|(number, lanes)| number % u64::from(lanes) == 0)
+        };
+        fills_vectors(period)
+            && match self.kernel.made_by(value) {
+                Some((Op::Query(Query::Local, _), _)) => true,
+                Some((Op::Query(Query::Global, _), _)) => fills_vectors(row.map(|&row| row.into())),
+                _ => false,
+            }
     }
 
     /// The shape of integer or `bool` arithmetic on arguments that are not all uniform.
@@ -220,6 +240,13 @@ impl Analysis<'_> {
                 return None;
             }
             (_, strides) if strides.iter().all(|&stride| stride == 0) => Shape::Likely(0),
+            // These make an item's subgroup and its lane.
+            (Op::Binary(Shr), &[1, 0]) if self.is_aligned(args[0], shift) => Shape::Uniform,
+            (Op::Binary(And), &[1, 0])
+                if self.is_aligned(args[0], constant.map(|mask| mask.wrapping_add(1))) =>
+            {
+                Shape::Strided(1)
+            }
             (Op::Binary(Add), &[x, y]) => exactly(x.wrapping_add(y)),
             (Op::Binary(Sub), &[x, y]) => exactly(x.wrapping_sub(y)),
             (Op::Binary(Mul), &[x, 0]) => exactly(x.wrapping_mul(constant? as i64)),

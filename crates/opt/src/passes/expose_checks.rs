@@ -5,7 +5,8 @@
 //! q = div a, b           →    assert b != 0;  q = div_unchecked a, b
 //! ```
 //!
-//! Every unchecked operation starts here, right behind the check that makes it safe.
+//! Every unchecked operation starts here, right behind the check that makes it safe, unless its index is an
+//! [`Op::Unchecked`].
 
 use lanework_ir::{
     Access, AtomicOp, BinaryOp, CauseData, CompareOp, Inst, Kernel, Layout, Memory, Op, Query,
@@ -13,7 +14,7 @@ use lanework_ir::{
 };
 
 use crate::Specialisation;
-use crate::emit::Emit;
+use crate::emit::{Emit, Inspect};
 use crate::rewrite::{Rewriter, Rule};
 
 /// What becomes of an item whose check has failed.
@@ -67,18 +68,20 @@ impl Rule for Expose<'_> {
             {
                 r.divide(op, args[0], args[1])
             }
+            Op::Unchecked if r.rule.after_fault == AfterFault::Stops => args[0],
+            Op::CheckIndex(_) if r.is_unchecked(data.args[0]) => return,
             Op::Load(memory) => {
-                let args = r.locate(memory, &args, Access::Read);
+                let args = r.locate(memory, &data.args, Access::Read);
                 r.b.value(Op::Read(memory), &args, r.old[memory].element)
             }
             Op::Store(memory) => {
-                let args = r.locate(memory, &args, Access::Write);
+                let args = r.locate(memory, &data.args, Access::Write);
                 return r.b.statement(Op::Write(memory), &args);
             }
             Op::Atomic(op, memory) => {
                 let args = r.locate(
                     memory,
-                    &args,
+                    &data.args,
                     if op == AtomicOp::Load {
                         Access::Read
                     } else {
@@ -101,19 +104,23 @@ impl Rewriter<'_, Expose<'_>> {
         }
     }
 
-    /// Checks the indices that `args` start with, and replaces them by one offset.
+    fn is_unchecked(&self, old: Value) -> bool {
+        matches!(self.old.made_by(old), Some((Op::Unchecked, _)))
+    }
+
+    /// Checks the indices that some old `args` start with, and replaces them by one offset.
     fn locate(&mut self, memory: Memory, args: &[Value], access: Access) -> Values {
         let data = &self.old[memory];
         let (indices, operands) = args.split_at(data.rank);
         let (mut offset, mut within) = (self.b.constant(0u64), self.b.constant(true));
-        for (axis, &index) in indices.iter().enumerate() {
-            let (length, cause) = (
-                self.dim(memory, axis),
-                self.b.cause(CauseData::out_of_bounds(data, axis, access)),
-            );
-            self.b.statement(Op::CheckIndex(cause), &[index, length]);
-            let passes = self.b.less(index, length);
-            within = self.b.and(within, passes);
+        for (axis, &old) in indices.iter().enumerate() {
+            let (index, length) = (self.get(old), self.dim(memory, axis));
+            if !self.is_unchecked(old) {
+                let cause = self.b.cause(CauseData::out_of_bounds(data, axis, access));
+                self.b.statement(Op::CheckIndex(cause), &[index, length]);
+                let passes = self.b.less(index, length);
+                within = self.b.and(within, passes);
+            }
             offset = if !matches!(data.space, Space::Buffer(Layout::Strided, _)) {
                 let rows = self.b.binary(BinaryOp::Mul, offset, length);
                 self.b.add(rows, index)
@@ -131,7 +138,7 @@ impl Rewriter<'_, Expose<'_>> {
             offset = self.made_safe(offset, within, 0);
         }
         std::iter::once(offset)
-            .chain(operands.iter().copied())
+            .chain(self.get_all(operands))
             .collect()
     }
 

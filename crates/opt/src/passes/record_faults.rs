@@ -9,11 +9,12 @@
 //!
 //! An item that has faulted runs on, so that it reaches every barrier, but writes nothing and leaves its loops.
 //! A loop that holds a barrier ends for the whole group, by a vote. The item reports before the next barrier, so
-//! its fault wins over any that others then meet in the data that it did not write.
+//! its fault wins over any that others then meet in the data that it did not write. It does so before a subgroup
+//! operation too, and then takes the other lanes with it, which could otherwise wait for it in a loop.
 
 use lanework_ir::{
-    Access, AtomicOp, BinaryOp, Cause, Inst, Kernel, Layout, Local, Memory, Op, Query, Scalar,
-    Span, Value, Values,
+    Access, AtomicOp, BinaryOp, Cause, Inst, Kernel, Layout, Local, MAX_RANK, Memory, NativeOp, Op,
+    Query, Scalar, Span, Value, Values,
 };
 
 use crate::analysis::flow::{Sources, depends_on, sources};
@@ -30,7 +31,7 @@ pub(crate) struct Site {
 }
 
 /// The checks of a kernel, and the buffer into which the first fault is written: the site, then the index, the
-/// length and the item's index along each axis, each as a low and a high word.
+/// length, the item's index along three axes and the values of an assertion, each as a low and a high word.
 #[derive(Clone, Debug)]
 pub(crate) struct Faults {
     pub(crate) record: Memory,
@@ -40,12 +41,15 @@ pub(crate) struct Faults {
 /// Memories that `source` does not have are the optimizer's own, and are written by all items, faulted or not.
 /// The result has locals.
 pub(crate) fn record_faults(kernel: &Kernel, source: &Kernel) -> (Kernel, Option<Faults>) {
-    if !kernel
-        .walk(kernel.body())
-        .any(|inst| is_check(kernel, inst))
-    {
+    let insts = || kernel.walk(kernel.body());
+    let has_unchecked = insts().any(|inst| kernel[inst].op == Op::Unchecked);
+    if !has_unchecked && !insts().any(|inst| is_check(kernel, inst)) {
         return (kernel.clone(), None);
     }
+    let shown = insts().map(|inst| match kernel[inst].op {
+        Op::Assert(cause) => kernel[cause].holes().count(),
+        _ => 0,
+    });
     let mut b = lanework_ir::Builder::like(kernel);
     let sources = sources(kernel);
     let reads_others = |def: Inst| {
@@ -61,7 +65,7 @@ pub(crate) fn record_faults(kernel: &Kernel, source: &Kernel) -> (Kernel, Option
                 .condition(inst)
                 .is_some_and(|condition| depends_on(kernel, &sources, condition, reads_others))
     };
-    let needs_alarm = kernel.cooperates() && kernel.walk(kernel.body()).any(trusts_others);
+    let needs_alarm = kernel.cooperates() && (has_unchecked || insts().any(trusts_others));
     let rule = Record {
         sources,
         alarm: needs_alarm.then(|| b.shared("alarm", Scalar::Bool, &[1])),
@@ -72,6 +76,10 @@ pub(crate) fn record_faults(kernel: &Kernel, source: &Kernel) -> (Kernel, Option
         },
         alive: b.local("alive", Scalar::Bool),
         words: [(); 5].map(|()| b.local("fault", Scalar::U32)),
+        values: (0..2 * shown.max().unwrap_or(0))
+            .map(|_| b.local("shown", Scalar::U32))
+            .collect(),
+        has_subgroups: insts().any(|inst| is_subgroups(kernel, inst)),
         unreported: false,
         votes: Vec::new(),
         guarded_loops: 0,
@@ -89,16 +97,23 @@ fn is_check(kernel: &Kernel, inst: Inst) -> bool {
     matches!(kernel[inst].op, Op::CheckIndex(_) | Op::Assert(_))
 }
 
+fn is_subgroups(kernel: &Kernel, inst: Inst) -> bool {
+    matches!(kernel[inst].op, Op::Native(op) if op != NativeOp::Lane)
+}
+
 struct Record {
     sources: Sources,
     users_memories: usize,
     faults: Faults,
     alive: Local,
-    /// A flag that stops the whole group at its next barrier, for kernels with a loop that might never end
-    /// without what a faulted item should have written.
+    /// A flag that stops the whole group at its next barrier, for kernels with a loop that might never end,
+    /// or an unchecked index that might stray, without what a faulted item should have written.
     alarm: Option<Memory>,
     /// The first words of the record: those of the item's last check.
     words: [Local; 5],
+    /// The last words of the record: two for each value of that check's message.
+    values: Vec<Local>,
+    has_subgroups: bool,
     /// Whether a check may have run since the last report.
     unreported: bool,
     /// The votes of the enclosing loops.
@@ -156,6 +171,16 @@ impl Rule for Record {
                 r.bind_all(&data.results, &results);
                 r.rule.unreported = before || r.holds_check(inst);
             }
+            // The user vouches only for the indices of an item that has not faulted.
+            Op::Unchecked => {
+                let (alive, zero) = (r.b.get(r.rule.alive), r.b.constant(0u64));
+                let index = r.b.select(alive, r.get(data.args[0]), zero);
+                r.bind(data.results[0], index);
+            }
+            _ if is_subgroups(old, inst) => {
+                r.report();
+                r.copy(inst);
+            }
             Op::Loop => r.guard_loop(inst),
             _ => r.copy(inst),
         }
@@ -175,9 +200,11 @@ impl Rewriter<'_, Record> {
     fn check(&mut self, inst: Inst, cause: Cause) {
         let data = &self.old[inst];
         let args = self.get_all(&data.args);
+        let is_assertion = matches!(data.op, Op::Assert(_));
         let made_by = data
             .args
             .get(1)
+            .filter(|_| !is_assertion)
             .and_then(|&length| self.old.made_by(length));
         let length = made_by
             .map(|(op, _)| op)
@@ -189,7 +216,7 @@ impl Rewriter<'_, Record> {
         });
 
         let mut words = vec![self.b.constant(self.rule.faults.sites.len() as u32)];
-        let passes = if let [index, bound] = args[..] {
+        let passes = if !is_assertion && let [index, bound] = args[..] {
             words.extend(self.halves(index));
             if length.is_none() {
                 words.extend(self.halves(bound));
@@ -199,7 +226,13 @@ impl Rewriter<'_, Record> {
             args[0]
         };
         let alive = self.b.get(self.rule.alive);
-        for (local, word) in self.rule.words.into_iter().zip(words) {
+        let mut kept: Vec<_> = self.rule.words.into_iter().zip(words).collect();
+        if is_assertion {
+            for (locals, &value) in self.rule.values.chunks(2).zip(&args[1..]) {
+                kept.extend(locals.iter().copied().zip(self.b.words(value)));
+            }
+        }
+        for (local, word) in kept {
             let before = self.b.get(local);
             let after = self.b.select(alive, word, before);
             self.b.set(local, after);
@@ -237,6 +270,8 @@ impl Rewriter<'_, Record> {
                     let index = r.b.query(Query::Global, axis);
                     words.extend(r.halves(index));
                 }
+                words.resize(r.rule.words.len() + 2 * MAX_RANK, empty);
+                words.extend(r.rule.values.iter().map(|&local| r.b.get(local)));
                 // The record starts as zeros, so the words that stay zero fold away with their tests.
                 for (offset, word) in words.into_iter().enumerate().skip(1) {
                     let (offset, is_empty) = (r.b.constant(offset), r.b.equal(word, empty));
@@ -244,6 +279,23 @@ impl Rewriter<'_, Record> {
                     r.b.when(matters, |b| b.statement(Op::Write(record), &[offset, word]));
                 }
             });
+        });
+        if self.rule.has_subgroups {
+            let alive = self.b.get(self.rule.alive);
+            let faulted = self.b.not(alive);
+            let some = self
+                .b
+                .value(Op::Native(NativeOp::Any), &[faulted], Scalar::Bool);
+            self.stop_if(some);
+        }
+    }
+
+    /// Stops an item for a fault that has been reported.
+    fn stop_if(&mut self, condition: Value) {
+        self.when(condition, |r| {
+            let (no, no_site) = (r.b.constant(false), r.b.constant(0u32));
+            r.b.set(r.rule.alive, no);
+            r.b.set(r.rule.words[0], no_site);
         });
     }
 
@@ -255,11 +307,7 @@ impl Rewriter<'_, Record> {
         self.when_faulted(|r| r.b.statement(Op::Write(alarm), &[start, yes]));
         self.voting_barrier(vote);
         let raised = self.b.value(Op::Read(alarm), &[start], Scalar::Bool);
-        self.when(raised, |r| {
-            let (no, no_site) = (r.b.constant(false), r.b.constant(0u32));
-            r.b.set(r.rule.alive, no);
-            r.b.set(r.rule.words[0], no_site);
-        });
+        self.stop_if(raised);
     }
 
     fn voting_barrier(&mut self, vote: Option<Vote>) {
@@ -309,6 +357,9 @@ impl Rewriter<'_, Record> {
         let enter = |r: &mut Self, carried: &[Value]| {
             r.bind_all(&old[head].params, carried);
             let mut yields: Values = r.inline(head);
+            if old.within(inst).any(|inner| is_subgroups(old, inner)) {
+                r.report();
+            }
             let going = match vote {
                 Some(vote) => {
                     let stop = r.b.get(vote.stop);

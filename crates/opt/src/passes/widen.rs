@@ -22,6 +22,7 @@ mod checks;
 mod control;
 mod items;
 mod memory;
+mod subgroups;
 mod values;
 mod width;
 
@@ -95,7 +96,8 @@ impl Rule for Widen {
             Op::If => r.widen_if(inst),
             Op::Loop => r.widen_loop(inst),
             Op::CheckIndex(cause) => r.check_index(cause, data.args[0], data.args[1]),
-            Op::Assert(cause) => r.assert(cause, data.args[0]),
+            Op::Assert(cause) => r.assert(cause, data.args[0], &data.args[1..]),
+            Op::Subgroup(op) => r.subgroup(inst, op),
             Op::Read(memory) | Op::Write(memory) | Op::Update(_, memory) => r.access(inst, memory),
             _ => r.arithmetic(inst),
         }

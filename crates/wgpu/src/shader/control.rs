@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lanework_ir::{AtomicOp, Inst, InstData, Kernel, Op, Region, Space, Value};
+use lanework_ir::{AtomicOp, Inst, InstData, Kernel, NativeOp, Op, Region, Space, Value};
 use naga::{Block, Expression, MathFunction, Statement};
 
 use super::body::{Body, Expr};
@@ -101,6 +101,8 @@ impl Walk<'_> {
             }),
             Op::Cast => b.cast(args[0], from, to),
             Op::Bitcast => b.bitcast(args[0], from, to),
+            Op::Native(NativeOp::Lane) => self.interface.lane?,
+            Op::Native(op) => b.subgroup(op, args, to)?,
             Op::Read(memory) => self.interface.array(memory).read(b, args[0]),
             Op::Update(op, memory) => {
                 self.interface

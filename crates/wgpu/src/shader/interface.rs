@@ -27,6 +27,8 @@ pub(super) struct Interface {
     pub(super) inputs_binding: Option<u32>,
     pub(super) shared_bytes: u64,
     pub(super) workgroup_size: [u32; 3],
+    /// The item's lane in its subgroup of the device's, if the kernel uses those.
+    pub(super) lane: Option<Expr>,
     arrays: HashMap<Memory, Array>,
     sources: HashMap<Param, Source>,
 }
@@ -64,11 +66,16 @@ impl Interface {
     ) -> Result<Self, String> {
         let kernel = gpu.kernel();
         let mut interface = Self {
-            workgroup_size: workgroup_size(kernel, options.workgroup_size)?,
+            workgroup_size: workgroup_size(kernel, usage, options.workgroup_size)?,
             ..Self::default()
         };
         for (&memory, usage) in &usage.memories {
             interface.declare_memory(b, memory, &kernel[memory], usage, options)?;
+        }
+        if usage.has_subgroups {
+            b.need(Capabilities::SUBGROUP);
+            let ty = TypeInner::Scalar(naga::Scalar::U32);
+            interface.lane = Some(argument(b, "lane", BuiltIn::SubgroupInvocationId, ty));
         }
         let given = interface.declare_built_ins(b, gpu);
         interface.declare_inputs(b, kernel, given, options);
@@ -269,8 +276,9 @@ impl Array {
     }
 }
 
-/// The group's own shape if the device takes it, and else a row. Items have the same numbers in both.
-fn workgroup_size(kernel: &Kernel, limits: [u32; 3]) -> Result<[u32; 3], String> {
+/// The group's own shape if the device takes it, and else a row. Items have the same numbers in both. Only in a row
+/// do drivers make subgroups of neighbouring items.
+fn workgroup_size(kernel: &Kernel, usage: &Usage, limits: [u32; 3]) -> Result<[u32; 3], String> {
     let group = kernel.group().expect("the group shape was specialised");
     let shaped = [0, 1, 2].map(|back| group.iter().rev().nth(back).copied().unwrap_or(1));
     let items: u32 = group.iter().product();
@@ -279,7 +287,10 @@ fn workgroup_size(kernel: &Kernel, limits: [u32; 3]) -> Result<[u32; 3], String>
             .zip(limits)
             .all(|(&length, limit)| length <= limit)
     };
-    let found = [shaped, [items, 1, 1]].into_iter().find(fits);
+    let found = [shaped, [items, 1, 1]]
+        .into_iter()
+        .skip(usage.has_subgroups.into())
+        .find(fits);
     found.ok_or_else(|| format!("a group of {group:?} does not fit in the device's largest workgroup, {limits:?} along x, y and z"))
 }
 

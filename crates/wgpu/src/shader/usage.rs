@@ -10,6 +10,8 @@ use naga::Barrier;
 pub(super) struct Usage {
     /// The memories that are touched.
     pub(super) memories: BTreeMap<Memory, MemoryUsage>,
+    /// Whether it works on the device's own subgroups.
+    pub(super) has_subgroups: bool,
     /// The values that are an argument or are yielded.
     values: HashSet<Value>,
     /// The barriers that stand between two uses of a buffer that is written.
@@ -85,7 +87,9 @@ impl Usage {
             .into_iter()
             .filter_map(|(place, inst)| separates(place).then_some(inst))
             .collect();
+        let is_native = |inst: Inst| matches!(kernel[inst].op, Op::Native(_));
         Self {
+            has_subgroups: kernel.walk(kernel.body()).any(is_native),
             memories,
             values,
             storage_barriers,

@@ -1,7 +1,7 @@
 //! Checks. A fault ends the whole run, since all that the launch writes is lost with it; so a check that
 //! passes leaves the mask as it is.
 
-use lanework_ir::{BinaryOp, Cause, MAX_EXTENT, Op, Value, Values};
+use lanework_ir::{BinaryOp, Cause, MAX_EXTENT, Op, Scalar, Value, Values};
 
 use super::Widener;
 use crate::analysis::shapes::{MAX_STRIDE, Shape};
@@ -9,16 +9,18 @@ use crate::emit::{Emit, Inspect};
 use crate::lanes::EmitLanes;
 
 impl Widener<'_> {
-    pub(super) fn assert(&mut self, cause: Cause, condition: Value) {
+    pub(super) fn assert(&mut self, cause: Cause, condition: Value, shown: &[Value]) {
         let zero = self.b.constant(0u64);
+        let report = |r: &mut Self, lane| {
+            let values: Values = shown.iter().map(|&old| r.bits_of(old, lane)).collect();
+            r.fault(cause, [zero, zero], lane, &values);
+        };
         let exact = |r: &mut Self| {
             let holds = r.vector(condition);
-            r.fault_unless(holds, |r, lane| r.fault(cause, zero, zero, lane));
+            r.fault_unless(holds, report);
         };
         match self.shape(condition) {
-            Shape::Uniform => self.fault_unless(self.get(condition), |r, lane| {
-                r.fault(cause, zero, zero, lane)
-            }),
+            Shape::Uniform => self.fault_unless(self.get(condition), report),
             Shape::Varying => exact(self),
             _ => {
                 let passes = self.surely_all(condition, true);
@@ -36,7 +38,7 @@ impl Widener<'_> {
             (None, _) => self.check_each_lane(cause, index, length),
             (_, Shape::Uniform) => {
                 let within = self.b.less(first, bound);
-                self.fault_unless(within, |r, lane| r.fault(cause, first, bound, lane));
+                self.fault_unless(within, |r, lane| r.fault(cause, [first, bound], lane, &[]));
             }
             (Some(stride), shape) => {
                 // One scalar test covers all lanes, against a limit that loops do not change.
@@ -78,7 +80,7 @@ impl Widener<'_> {
             self.b.select(blame_last, last, first),
             self.b.select(blame_last, high, low),
         );
-        self.fault(cause, index, length, lane);
+        self.fault(cause, [index, length], lane, &[]);
     }
 
     fn check_each_lane(&mut self, cause: Cause, index: Value, length: Value) {
@@ -86,7 +88,7 @@ impl Widener<'_> {
         let within = self.b.less(indices, lengths);
         self.fault_unless(within, |r, lane| {
             let [index, length] = [index, length].map(|old| r.lane_of(old, lane));
-            r.fault(cause, index, length, lane);
+            r.fault(cause, [index, length], lane, &[]);
         });
     }
 
@@ -100,6 +102,17 @@ impl Widener<'_> {
             .spills
             .spill(&mut self.b, 0, vector)
             .lane(&mut self.b, lane)
+    }
+
+    /// The bits of a lane of an old value, as a `u64`.
+    fn bits_of(&mut self, old: Value, lane: Value) -> Value {
+        let x = self.lane_of(old, lane);
+        let bits = match self.b.ty(x).scalar() {
+            Scalar::F32 => self.b.bitcast(x, Scalar::U32),
+            Scalar::F64 => self.b.bitcast(x, Scalar::U64),
+            _ => x,
+        };
+        self.b.cast(bits, Scalar::U64)
     }
 
     fn unless(&mut self, condition: Value, otherwise: impl FnOnce(&mut Self)) {
@@ -125,8 +138,8 @@ impl Widener<'_> {
         });
     }
 
-    fn fault(&mut self, cause: Cause, index: Value, length: Value, lane: Value) {
-        let mut args = Values::from_slice(&[index, length]);
+    fn fault(&mut self, cause: Cause, bounds: [Value; 2], lane: Value, values: &[Value]) {
+        let mut args = Values::from_slice(&bounds);
         let (&last, outer) = self
             .rule
             .place
@@ -135,6 +148,7 @@ impl Widener<'_> {
             .expect("checks stand inside `items`");
         args.extend_from_slice(outer);
         args.push(self.b.add(last, lane));
+        args.extend_from_slice(values);
         self.b.statement(Op::Fault(cause), &args);
     }
 }

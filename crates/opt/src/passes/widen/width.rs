@@ -1,6 +1,6 @@
 //! Chooses how many items run together.
 
-use lanework_ir::{Kernel, MAX_LANES, Op, Region, Space};
+use lanework_ir::{Kernel, MAX_CPU_SUBGROUP_SIZE, MAX_LANES, Op, Region, Space, subgroup_size};
 
 use crate::Target;
 use crate::analysis::shapes::{Shape, Shapes, across_lanes};
@@ -23,6 +23,10 @@ pub(super) fn choose_width(
     target: &Target,
     row: Option<u64>,
 ) -> u16 {
+    if (kernel.walk(body)).any(|inst| matches!(kernel[inst].op, Op::Subgroup(_))) {
+        let group = kernel.group().expect("the group shape was specialised");
+        return subgroup_size(group, MAX_CPU_SUBGROUP_SIZE) as u16;
+    }
     // Two registers of 32-bit lanes give the processor two chains of work to overlap.
     let wanted = (2 * target.vector_bits / 32).clamp(MIN_LANES, MAX_LANES.into());
     let lanes = match row {
