@@ -2,13 +2,22 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::RangeBounds;
+use std::ops::{Range, RangeBounds};
+use std::sync::Arc;
 
+use lanework_ir::Scalar;
+use smallvec::{SmallVec, smallvec};
+
+use crate::data::Fetch;
+use crate::planes::Planes;
 use crate::raw::bounds;
 use crate::runtime::block_on;
-use crate::{Device, Element, Error, RawBuffer, Result, Shape};
+use crate::{Data, Device, Element, Error, RawBuffer, Result, Shape};
 
 /// Elements of type `T` along `D` axes, on a device. A [`Device`] makes one.
+///
+/// `T` is a number or a `bool`, or any other [`Data`]. Such a buffer keeps each scalar of `T` in a plane of its own, so a
+/// kernel moves only the fields that it uses.
 ///
 /// A view is a buffer too. It shares its buffer's allocation and keeps it alive, and what is written through one is
 /// seen through all.
@@ -16,29 +25,31 @@ use crate::{Device, Element, Error, RawBuffer, Result, Shape};
 /// After a failed launch, an allocation that it could write reads as the error until all its elements are replaced by
 /// [`write`](Self::write), [`fill`](Self::fill) or [`copy_from`](Self::copy_from).
 pub struct Buffer<T, const D: usize = 1> {
-    pub(crate) raw: RawBuffer,
+    /// The buffer itself, or the allocations of its planes. There is at least one.
+    pub(crate) parts: SmallVec<[RawBuffer; 1]>,
+    pub(crate) planes: Option<Arc<Planes>>,
     pub(crate) element: PhantomData<T>,
 }
 
-impl<T: Element, const D: usize> Buffer<T, D> {
+impl<T: Data, const D: usize> Buffer<T, D> {
     /// The device that holds it.
     pub fn device(&self) -> &Device {
-        self.raw.device()
+        self.parts[0].device()
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> [usize; D] {
-        std::array::from_fn(|axis| self.raw.shape().get(axis).copied().unwrap_or(1))
+        std::array::from_fn(|axis| self.axes().get(axis).copied().unwrap_or(1))
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.raw.len()
+        self.axes().iter().product()
     }
 
     /// Whether it has no elements.
     pub fn is_empty(&self) -> bool {
-        self.raw.is_empty()
+        self.len() == 0
     }
 
     /// The elements in row-major order, once the work before this call is done.
@@ -48,7 +59,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
 
     /// [`Buffer::to_vec`] as a future. Work after this call does not change what it gives.
     pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T, D> {
-        let read = Self::check(&self.raw).map(|()| self.raw.fetch());
+        let read = self.fetch(None);
         async move { read?.await }
     }
 
@@ -62,20 +73,22 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         &self,
         range: R,
     ) -> impl Future<Output = Result<Vec<T>>> + Send + use<T, D, R> {
-        let range = bounds(range, self.len());
-        let read = Self::check(&self.raw).map(|()| self.raw.fetch_range(range));
+        let read = self.fetch(Some(bounds(range, self.len())));
         async move { read?.await }
     }
 
     /// Replaces as many elements as `data` has, from the one at `start` in row-major order on.
     pub fn write_at(&mut self, start: usize, data: &[T]) -> Result<()> {
-        Self::check(&self.raw)?;
-        self.raw.write_bytes_at(start, &T::encode_slice(data))
+        self.check()?;
+        match T::plain() {
+            Some(plain) => self.parts[0].write_bytes_at(start, &(plain.encode)(data)),
+            None => self.planes().write(&self.parts, start, data),
+        }
     }
 
     /// Replaces the elements with as many others, in row-major order.
     pub fn write(&mut self, data: &[T]) -> Result<()> {
-        Self::check(&self.raw)?;
+        self.check()?;
         if data.len() != self.len() {
             return Err(Error::WrongLength {
                 expected: self.len(),
@@ -83,63 +96,158 @@ impl<T: Element, const D: usize> Buffer<T, D> {
                 unit: "elements",
             });
         }
-        self.raw.write_bytes(&T::encode_slice(data))
+        self.write_at(0, data)
     }
 
     /// Gives every element a value.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        self.raw.fill(value.to_const())
+        if let Some(planes) = &self.planes {
+            return planes.fill(&mut self.parts, &value);
+        }
+        let mut result = Ok(());
+        T::put(&value, &mut |only| result = self.parts[0].fill(only));
+        result
     }
 
     /// Copies the elements of a buffer of the same device and shape, in another allocation.
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
-        self.raw.copy_from(&source.raw)
+        if self.planes.is_some() && source.shape() != self.shape() {
+            return Err(Error::WrongShape {
+                what: "the source of the copy".into(),
+                expected: self.axes().into(),
+                found: source.axes().into(),
+            });
+        }
+        (self.parts.iter_mut().zip(&source.parts)).try_for_each(|(to, from)| to.copy_from(from))
     }
 
     /// A view whose axis `n` is this buffer's axis `axes[n]`: `[1, 0]` transposes.
     pub fn permute(&self, axes: [usize; D]) -> Result<Self> {
-        self.raw.permute(&axes)?.try_into()
+        self.viewed(|raw| raw.permute(&axes))
     }
 
     /// A view of a range of indices along an axis.
     pub fn slice(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
-        self.raw.slice(axis, range)?.try_into()
+        let range = (range.start_bound().cloned(), range.end_bound().cloned());
+        self.viewed(|raw| raw.slice(axis, range))
     }
 
     /// A view of every `step`th index along an axis, from the first on.
     pub fn step_by(&self, axis: usize, step: usize) -> Result<Self> {
-        self.raw.step_by(axis, step)?.try_into()
+        self.viewed(|raw| raw.step_by(axis, step))
     }
 
     /// A view with an axis in reverse order.
     pub fn reverse(&self, axis: usize) -> Result<Self> {
-        self.raw.reverse(axis)?.try_into()
+        self.viewed(|raw| raw.reverse(axis))
     }
 
     /// A view of a contiguous buffer in another shape with as many elements.
     pub fn reshape<const E: usize>(&self, shape: impl Shape<E>) -> Result<Buffer<T, E>> {
-        self.raw.reshape(&shape.dims())?.try_into()
+        let shape = shape.dims();
+        self.viewed(|raw| raw.reshape(&shape))
     }
 
+    /// What a launch passes for the buffer.
+    #[doc(hidden)]
+    pub fn __parts(&self) -> &[RawBuffer] {
+        &self.parts
+    }
+
+    #[doc(hidden)]
+    pub fn __parts_mut(&mut self) -> &mut [RawBuffer] {
+        &mut self.parts
+    }
+
+    pub(crate) fn allocate(
+        device: &Device,
+        shape: [usize; D],
+        make: fn(&Device, Scalar, &[usize]) -> Result<RawBuffer>,
+    ) -> Result<Self> {
+        let (parts, planes) = match T::plain() {
+            Some(plain) => (smallvec![make(device, plain.scalar, &shape)?], None),
+            None => {
+                let planes = Planes::of::<T>();
+                (
+                    planes.allocate(device, &shape, make)?.into(),
+                    Some(Arc::new(planes)),
+                )
+            }
+        };
+        Ok(Self {
+            parts,
+            planes,
+            element: PhantomData,
+        })
+    }
+
+    fn fetch(&self, range: Option<Range<usize>>) -> Result<Fetch<T>> {
+        self.check()?;
+        Ok(match T::plain() {
+            Some(plain) => (plain.fetch)(&self.parts[0], range),
+            None => (self.planes().clone()).fetch(&self.parts, range.unwrap_or(0..self.len())),
+        })
+    }
+
+    /// The view that `change` makes of the buffer, or of each of its planes.
+    fn viewed<const E: usize>(
+        &self,
+        change: impl Fn(&RawBuffer) -> Result<RawBuffer>,
+    ) -> Result<Buffer<T, E>> {
+        let of_planes = |part: &RawBuffer| {
+            let (shape, strides) = (part.shape(), part.strides());
+            let plane = change(&part.view(&shape[1..], &strides[1..], part.offset())?)?;
+            let shape = [&shape[..1], plane.shape()].concat();
+            part.view(
+                &shape,
+                &[&strides[..1], plane.strides()].concat(),
+                plane.offset(),
+            )
+        };
+        let view = Buffer {
+            parts: match self.planes {
+                Some(_) => self.parts.iter().map(of_planes).collect::<Result<_>>()?,
+                None => smallvec![change(&self.parts[0])?],
+            },
+            planes: self.planes.clone(),
+            element: PhantomData,
+        };
+        view.check().map(|()| view)
+    }
+
+    fn axes(&self) -> &[usize] {
+        &self.parts[0].shape()[usize::from(self.planes.is_some())..]
+    }
+
+    fn planes(&self) -> &Arc<Planes> {
+        (self.planes.as_ref()).expect("a buffer of what is no scalar has planes")
+    }
+
+    /// Refuses what [`Buffer::raw_mut`] has replaced by a buffer of another type or rank.
+    fn check(&self) -> Result<()> {
+        let Some(plain) = T::plain() else {
+            return Ok(());
+        };
+        self.parts[0].check_element(plain.scalar, || "the buffer".into())?;
+        self.parts[0].check_rank(D, || "the buffer".into())
+    }
+}
+
+impl<T: Element, const D: usize> Buffer<T, D> {
     /// The untyped buffer.
     pub fn raw(&self) -> &RawBuffer {
-        &self.raw
+        &self.parts[0]
     }
 
     /// The untyped buffer, to be written. If one of another type or rank is put in its place, reads, writes and
     /// launches are refused.
     pub fn raw_mut(&mut self) -> &mut RawBuffer {
-        &mut self.raw
+        &mut self.parts[0]
     }
 
     /// Gives up the types. `try_into` brings them back.
-    pub fn into_raw(self) -> RawBuffer {
-        self.raw
-    }
-
-    fn check(raw: &RawBuffer) -> Result<()> {
-        raw.check_element(T::SCALAR, || "the buffer".into())?;
-        raw.check_rank(D, || "the buffer".into())
+    pub fn into_raw(mut self) -> RawBuffer {
+        self.parts.swap_remove(0)
     }
 }
 
@@ -147,16 +255,25 @@ impl<T: Element, const D: usize> TryFrom<RawBuffer> for Buffer<T, D> {
     type Error = Error;
 
     fn try_from(raw: RawBuffer) -> Result<Self> {
-        Self::check(&raw)?;
-        Ok(Self {
-            raw,
+        let buffer = Self {
+            parts: smallvec![raw],
+            planes: None,
             element: PhantomData,
-        })
+        };
+        buffer.check().map(|()| buffer)
     }
 }
 
 impl<T, const D: usize> fmt::Debug for Buffer<T, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.raw.fmt(f)
+        let first = &self.parts[0];
+        if self.planes.is_none() {
+            return first.fmt(f);
+        }
+        f.debug_struct("Buffer")
+            .field("element", &format_args!("{}", std::any::type_name::<T>()))
+            .field("shape", &&first.shape()[1..])
+            .field("device", first.device())
+            .finish()
     }
 }

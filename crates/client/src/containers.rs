@@ -23,8 +23,21 @@ impl<F> WithFloats<F> for RawBuffer {
 // There is no `Element` bound, so that a struct with a buffer of `T` needs none.
 impl<T: Transfer<U>, U, const D: usize> Transfer<Buffer<U, D>> for Buffer<T, D> {
     fn transfer(value: &Self, to: &Destination<'_>) -> Result<Buffer<U, D>> {
+        let (parts, planes) = match &value.planes {
+            Some(planes) => {
+                let mut floats = Vec::new();
+                T::new_floats(&mut floats);
+                let (planes, parts) = planes.copy_to(&value.parts, to.device, floats)?;
+                (parts.into(), Some(planes))
+            }
+            None => (
+                [value.parts[0].copy_to(to.device, T::NEW_FLOAT)?].into(),
+                None,
+            ),
+        };
         Ok(Buffer {
-            raw: value.raw.copy_to(to.device, T::NEW_FLOAT)?,
+            parts,
+            planes,
             element: PhantomData,
         })
     }
@@ -44,6 +57,10 @@ macro_rules! floats {
 
             fn transfer(value: &Self, _: &Destination<'_>) -> Result<F> {
                 Ok(F::__from_f64(f64::from(*value)))
+            }
+
+            fn new_floats(floats: &mut Vec<Scalar>) {
+                floats.push(F::SCALAR);
             }
         }
 
@@ -94,6 +111,10 @@ impl<T: Transfer<U>, U> Transfer<Option<U>> for Option<T> {
     fn transfer(value: &Self, to: &Destination<'_>) -> Result<Option<U>> {
         value.as_ref().map(|some| T::transfer(some, to)).transpose()
     }
+
+    fn new_floats(floats: &mut Vec<Scalar>) {
+        T::new_floats(floats);
+    }
 }
 
 impl<T: WithFloats<F>, F> WithFloats<F> for Option<T> {
@@ -115,6 +136,10 @@ impl<T: Transfer<U>, U, const N: usize> Transfer<[U; N]> for [T; N] {
         let all = value.iter().map(|each| T::transfer(each, to));
         let all = all.collect::<Result<Vec<U>>>()?.try_into();
         Ok(all.ok().expect("each element gave one"))
+    }
+
+    fn new_floats(floats: &mut Vec<Scalar>) {
+        (0..N).for_each(|_| T::new_floats(floats));
     }
 }
 
@@ -163,6 +188,10 @@ macro_rules! tuples {
         impl<$($from: Transfer<$into>, $into),*> Transfer<($($into,)*)> for ($($from,)*) {
             fn transfer(value: &Self, to: &Destination<'_>) -> Result<($($into,)*)> {
                 Ok(($($from::transfer(&value.$index, to)?,)*))
+            }
+
+            fn new_floats(floats: &mut Vec<Scalar>) {
+                $($from::new_floats(floats);)*
             }
         }
 

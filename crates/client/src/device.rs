@@ -8,13 +8,16 @@ use lanework_ir::Scalar;
 use crate::allocation::Allocation;
 use crate::geometry::Geometry;
 use crate::runtime::{Runtime, Status, Storage, block_on};
-use crate::{Buffer, DeviceInfo, Element, Error, RawBuffer, Result, Shape};
+use crate::tables::Uploaded;
+use crate::{Buffer, Data, DeviceInfo, Error, RawBuffer, Result, Shape};
 
 /// Where buffers live and kernels run. Clones are cheap, are the same device, and compare equal.
 #[derive(Clone)]
 pub struct Device(Arc<Inner>);
 
 struct Inner {
+    /// Dropped before the runtime that made them.
+    tables: Uploaded,
     runtime: Box<dyn Runtime>,
     info: DeviceInfo,
     /// The launches that are unfinished, or whose failure nobody has been told of.
@@ -27,6 +30,7 @@ impl Device {
     /// A new device. It shares no buffers with any other, even of the same runtime.
     pub fn new(runtime: impl Runtime) -> Self {
         Self(Arc::new(Inner {
+            tables: Uploaded::default(),
             info: runtime.info(),
             runtime: Box::new(runtime),
             open: Mutex::default(),
@@ -40,25 +44,27 @@ impl Device {
     }
 
     /// A buffer with `value` in every element.
-    pub fn filled<T: Element, const D: usize>(
+    pub fn filled<T: Data, const D: usize>(
         &self,
         shape: impl Shape<D>,
         value: T,
     ) -> Result<Buffer<T, D>> {
         let mut buffer = self.zeros(shape)?;
-        if value.to_const().bits() != 0 {
+        let mut is_zero = true;
+        T::put(&value, &mut |scalar| is_zero &= scalar.bits() == 0);
+        if !is_zero {
             buffer.fill(value)?;
         }
         Ok(buffer)
     }
 
     /// A buffer with a copy of `data`.
-    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
+    pub fn upload<T: Data>(&self, data: &[T]) -> Result<Buffer<T>> {
         self.upload_shaped(data.len(), data)
     }
 
     /// A buffer of a shape, with a copy of `data` in row-major order.
-    pub fn upload_shaped<T: Element, const D: usize>(
+    pub fn upload_shaped<T: Data, const D: usize>(
         &self,
         shape: impl Shape<D>,
         data: &[T],
@@ -140,6 +146,10 @@ impl Device {
         &*self.0.runtime
     }
 
+    pub(crate) fn tables(&self) -> &Uploaded {
+        &self.0.tables
+    }
+
     /// The right to take a profile, unless one is being taken.
     pub(crate) fn claim_profile(&self) -> Option<MutexGuard<'_, ()>> {
         match self.0.profile.try_lock() {
@@ -190,21 +200,21 @@ impl Device {
 /// Gives a [`Device`] its `zeros` and `unwritten`. The rank belongs to the trait so that `device.zeros::<f32>([2, 3])`
 /// need not name it.
 pub trait Zeros<const D: usize>: sealed::Sealed {
-    /// A buffer of zeros.
-    fn zeros<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>>;
+    /// A buffer of zeros. For an enum that is its first variant.
+    fn zeros<T: Data>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>>;
 
     /// A buffer whose elements are to be written before they are read, such as a kernel's output. Reading one earlier
     /// is safe: the checker reports it, and other devices give some value.
-    fn unwritten<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>>;
+    fn unwritten<T: Data>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>>;
 }
 
 impl<const D: usize> Zeros<D> for Device {
-    fn zeros<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>> {
-        self.zeros_raw(T::SCALAR, &shape.dims())?.try_into()
+    fn zeros<T: Data>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>> {
+        Buffer::allocate(self, shape.dims(), Self::zeros_raw)
     }
 
-    fn unwritten<T: Element>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>> {
-        self.unwritten_raw(T::SCALAR, &shape.dims())?.try_into()
+    fn unwritten<T: Data>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>> {
+        Buffer::allocate(self, shape.dims(), Self::unwritten_raw)
     }
 }
 

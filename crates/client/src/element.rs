@@ -7,10 +7,10 @@ use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use lanework_ir::{Const, Scalar};
 
-use crate::ToDevice;
+use crate::{Data, ToDevice};
 
-/// A type that a buffer can hold: `bool`, the integers to 64 bits, `usize`, `isize`, `f16`, `bf16`, `f32` and `f64`.
-pub trait Element: Copy + Send + Sync + 'static + Encoding + ToDevice {
+/// The [`Data`] that is one scalar: `bool`, the integers to 64 bits, `usize`, `isize`, `f16`, `bf16`, `f32` and `f64`.
+pub trait Element: Copy + Data + Encoding + ToDevice {
     /// Its type on the device.
     const SCALAR: Scalar;
 

@@ -1,12 +1,14 @@
 //! The untyped launch.
 
+use std::sync::Arc;
+
 use lanework_ir::{Const, MAX_RANK, Verified};
 use smallvec::SmallVec;
 
 use crate::allocation::Locks;
 use crate::group::{self, Group};
 use crate::runtime::Dispatch;
-use crate::{Device, Error, RawBuffer, Result, support, validate};
+use crate::{Device, Error, RawBuffer, Result, Table, support, validate};
 
 /// An argument of a launch.
 #[derive(Debug)]
@@ -18,6 +20,9 @@ pub enum Arg<'a> {
     Read(&'a RawBuffer),
     /// A buffer that the kernel may write.
     Write(&'a mut RawBuffer),
+    /// A kernel's constant arrays, which the launch has added.
+    #[doc(hidden)]
+    Table(Box<RawBuffer>),
 }
 
 impl Arg<'_> {
@@ -27,6 +32,7 @@ impl Arg<'_> {
             Self::Scalar(_) => None,
             Self::Read(buffer) => Some(buffer),
             Self::Write(buffer) => Some(buffer),
+            Self::Table(buffer) => Some(buffer),
         }
     }
 }
@@ -42,6 +48,12 @@ pub struct RawLaunch<'a> {
     args: SmallVec<[Arg<'a>; 8]>,
     group: Option<Group>,
     device: Option<Device>,
+    /// The kernel's last arguments, which are added once the device is known.
+    tables: Option<Arc<[Table]>>,
+    /// Why they could not be.
+    no_tables: Option<Error>,
+    /// The number of the first output's axes that count planes, and not elements.
+    plane_axes: usize,
 }
 
 type Extent = SmallVec<[u64; MAX_RANK]>;
@@ -54,7 +66,25 @@ impl<'a> RawLaunch<'a> {
             args: args.into_iter().collect(),
             group: None,
             device: None,
+            tables: None,
+            no_tables: None,
+            plane_axes: 0,
         }
+    }
+
+    /// Gives the contents of the buffers that the kernel takes after the arguments.
+    #[doc(hidden)]
+    pub fn __with_tables(mut self, tables: Arc<[Table]>) -> Self {
+        self.tables = Some(tables);
+        self.add_tables();
+        self
+    }
+
+    /// Says that the first buffer that the kernel may write is made of planes.
+    #[doc(hidden)]
+    pub fn __with_planar_output(mut self) -> Self {
+        self.plane_axes = 1;
+        self
     }
 
     /// Sets the number of items in a group along each axis. Without it the kernel's own shape holds, or one is picked.
@@ -66,6 +96,7 @@ impl<'a> RawLaunch<'a> {
     /// Names the device, which is otherwise that of the buffers.
     pub fn on(mut self, device: &Device) -> Self {
         self.device = Some(device.clone());
+        self.add_tables();
         self
     }
 
@@ -92,13 +123,17 @@ impl<'a> RawLaunch<'a> {
         let output = self.output().ok_or_else(|| Error::NoOutput {
             kernel: self.kernel.name().into(),
         })?;
-        output.check_rank(self.kernel.rank(), || {
-            format!(
-                "the output that gives kernel `{}` its range",
-                self.kernel.name()
-            )
-        })?;
-        self.over(device, output.shape())
+        if output.len() != self.kernel.rank() {
+            return Err(Error::WrongRank {
+                what: format!(
+                    "the output that gives kernel `{}` its range",
+                    self.kernel.name()
+                ),
+                expected: self.kernel.rank(),
+                found: output.len(),
+            });
+        }
+        self.over(device, output)
     }
 
     /// Waits until the best code for the launch is ready, and runs nothing. If no group shape is set, it is the one
@@ -107,34 +142,55 @@ impl<'a> RawLaunch<'a> {
         let device = self.validate()?;
         let range = self
             .output()
-            .map(RawBuffer::shape)
             .filter(|range| range.len() == self.kernel.rank());
         let group = self.group_for(device, range)?;
         let extent: Extent = group.iter().map(|&items| items.into()).collect();
         device.runtime().prepare(&self.dispatch(&group, &extent))
     }
 
-    /// Checks all that does not depend on the range, and finds the device.
-    fn validate(&self) -> Result<&Device> {
-        validate::arguments(&self.kernel, &self.args)?;
+    fn device(&self) -> Result<&Device> {
         let of_buffers = || {
             self.args
                 .iter()
                 .find_map(Arg::buffer)
                 .map(RawBuffer::device)
         };
-        let device = self.device.as_ref().or_else(of_buffers);
-        let device = device.ok_or_else(|| Error::NoDevice {
+        (self.device.as_ref().or_else(of_buffers)).ok_or_else(|| Error::NoDevice {
             kernel: self.kernel.name().into(),
-        })?;
+        })
+    }
+
+    fn add_tables(&mut self) {
+        let Some(tables) = self.tables.clone() else {
+            return;
+        };
+        self.args.retain(|arg| !matches!(arg, Arg::Table(_)));
+        let added = self.device().cloned().and_then(|device| {
+            for table in tables.iter() {
+                self.args.push(Arg::Table(Box::new(table.on(&device)?)));
+            }
+            Ok(())
+        });
+        self.no_tables = added.err();
+    }
+
+    /// Checks all that does not depend on the range, and finds the device.
+    fn validate(&self) -> Result<&Device> {
+        if let Some(error) = &self.no_tables {
+            return Err(error.clone());
+        }
+        validate::arguments(&self.kernel, &self.args)?;
+        let device = self.device()?;
         validate::device(&self.kernel, &self.args, device)?;
         support::kernel(&self.kernel, device.info())?;
         Ok(device)
     }
 
-    fn output(&self) -> Option<&RawBuffer> {
+    /// The shape of the first buffer that the kernel may write.
+    fn output(&self) -> Option<&[usize]> {
         validate::buffers(&self.kernel, &self.args)
-            .find_map(|(memory, buffer)| memory.is_writable().then_some(buffer))
+            .find(|(memory, _)| memory.is_writable())
+            .and_then(|(_, buffer)| buffer.shape().get(self.plane_axes..))
     }
 
     fn group_for(&self, device: &Device, range: Option<&[usize]>) -> Result<Group> {

@@ -7,6 +7,7 @@
 mod allocation;
 mod buffer;
 mod containers;
+mod data;
 mod device;
 mod element;
 mod error;
@@ -17,17 +18,23 @@ mod group;
 mod info;
 mod launch;
 mod partial;
+#[doc(hidden)]
+pub mod planes;
 mod prefetch;
 mod profile;
 mod raw;
 pub mod runtime;
 mod strided;
 mod support;
+mod tables;
 mod to_device;
 mod transfer;
 mod validate;
 
 pub use buffer::Buffer;
+pub use data::Data;
+#[doc(hidden)]
+pub use data::{Kind, Record};
 pub use device::{Device, Zeros};
 pub use element::{Element, Shape};
 pub use error::{Error, Result};
@@ -39,6 +46,8 @@ pub use prefetch::Prefetch;
 pub use profile::LaunchTime;
 pub use raw::RawBuffer;
 pub use runtime::Runtime;
+#[doc(hidden)]
+pub use tables::Table;
 #[doc(hidden)]
 pub use to_device::{Destination, Transfer};
 pub use to_device::{FloatElement, ToDevice, Widest, WithFloats};

@@ -81,7 +81,7 @@ impl RawBuffer {
         }
     }
 
-    fn check_range(&self, &Range { start, end }: &Range<usize>) -> Result<()> {
+    pub(crate) fn check_range(&self, &Range { start, end }: &Range<usize>) -> Result<()> {
         let len = self.len();
         if start > end || end > len {
             return Err(Error::OutOfRange { start, end, len });
@@ -90,7 +90,7 @@ impl RawBuffer {
     }
 
     /// Views that together show a range of the elements, in order. There are fewer than two for each axis.
-    fn blocks(&self, range: Range<usize>) -> Result<Vec<Self>> {
+    pub(crate) fn blocks(&self, range: Range<usize>) -> Result<Vec<Self>> {
         if self.is_contiguous() {
             return Ok(vec![self.reshape(&[self.len()])?.slice(0, range)?]);
         }

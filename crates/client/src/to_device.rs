@@ -117,6 +117,9 @@ pub trait Transfer<Target> {
     const NEW_FLOAT: Option<Scalar> = None;
 
     fn transfer(value: &Self, to: &Destination<'_>) -> Result<Target>;
+
+    /// Adds the type that each float among the scalars of a [`Data`](crate::Data) takes on.
+    fn new_floats(_: &mut Vec<Scalar>) {}
 }
 
 /// Where a [`Transfer`] goes.

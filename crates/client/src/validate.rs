@@ -33,7 +33,7 @@ pub(crate) fn arguments(kernel: &Kernel, args: &[Arg<'_>]) -> Result<()> {
             (&ParamData::Buffer(memory), _) => {
                 let given = arg.buffer().ok_or_else(|| wrong_kind("buffer", "scalar"))?;
                 buffer(&kernel[memory], given, what)?;
-                if kernel[memory].is_writable() && matches!(arg, Arg::Read(_)) {
+                if kernel[memory].is_writable() && !matches!(arg, Arg::Write(_)) {
                     return Err(Error::NotWritable { what: what() });
                 }
             }

@@ -8,6 +8,7 @@
 //!
 //! `lanework-lang` lowers the tree and the facts to IR.
 
+mod data;
 mod device;
 mod generic_casts;
 mod kernel;
@@ -55,6 +56,13 @@ pub fn to_device(item: TokenStream) -> TokenStream {
     to_device::expand(&quote!(::lanework_lang::__private), item.into()).into()
 }
 
+/// Implements `Data` and `ToDevice` for a struct or an enum, so that buffers and shared memory can hold it, and kernels
+/// can take it by value or as a constant. Each field is `Data` itself.
+#[proc_macro_derive(Data)]
+pub fn data(item: TokenStream) -> TokenStream {
+    data::expand(&quote!(::lanework_lang::__private), item.into()).into()
+}
+
 // A procedural macro has no `$crate`, so the facade exports a set of its own, under the names above.
 
 /// Makes a function a kernel: calling it with buffers gives a `Launch`.
@@ -80,4 +88,11 @@ pub fn facade_device(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(FacadeToDevice, attributes(to_device))]
 pub fn facade_to_device(item: TokenStream) -> TokenStream {
     to_device::expand(&quote!(::lanework::__private), item.into()).into()
+}
+
+/// Implements `Data` and `ToDevice` for a struct or an enum, so that buffers and shared memory can hold it, and kernels
+/// can take it by value or as a constant. Each field is `Data` itself.
+#[proc_macro_derive(FacadeData)]
+pub fn facade_data(item: TokenStream) -> TokenStream {
+    data::expand(&quote!(::lanework::__private), item.into()).into()
 }

@@ -9,8 +9,17 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Error, Fields, GenericParam, Member, Result, Type};
 
 pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
-    let expansion = syn::parse2(item).and_then(|input| derive(root, &input));
+    let expansion = syn::parse2(item).and_then(|input| derive(root, &input, Holder::Buffers));
     expansion.unwrap_or_else(Error::into_compile_error)
+}
+
+/// What a type that is moved holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Holder {
+    /// Anything, buffers included.
+    Buffers,
+    /// Only scalars, so that a buffer can hold it.
+    Data,
 }
 
 /// A struct, or a variant of an enum.
@@ -25,7 +34,11 @@ struct Field<'a> {
     is_cloned: bool,
 }
 
-fn derive(root: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
+pub(crate) fn derive(
+    root: &TokenStream,
+    input: &DeriveInput,
+    holder: Holder,
+) -> Result<TokenStream> {
     let forms = forms(input)?;
     let fields = || forms.iter().flat_map(|form| &form.fields);
     let params = || input.generics.type_params().map(|param| &param.ident);
@@ -63,6 +76,15 @@ fn derive(root: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
     let target = renamed(arguments.clone(), &changing);
     let arms = forms.iter().map(|form| arm(root, form));
     let (value, to) = (local("value"), local("to"));
+    let new_floats = (holder == Holder::Data).then(|| {
+        let (types, floats) = (fields().map(|field| field.ty), local("floats"));
+        let targets = fields().map(|field| renamed(field.ty.to_token_stream(), &changing));
+        quote! {
+            fn new_floats(#floats: &mut ::std::vec::Vec<#root::Scalar>) {
+                #(<#types as #root::Transfer<#targets>>::new_floats(#floats);)*
+            }
+        }
+    });
     Ok(quote! {
         #[automatically_derived]
         impl<#(#declared,)* #(#twins),*> #root::Transfer<#name #target> for #name #arguments
@@ -73,6 +95,8 @@ fn derive(root: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
             fn transfer(#value: &Self, #to: &#root::Destination<'_>) -> #root::Result<#name #target> {
                 match *#value { #(#arms)* }
             }
+
+            #new_floats
         }
 
         #[automatically_derived]

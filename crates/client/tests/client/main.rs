@@ -5,6 +5,7 @@ mod failures;
 mod mock;
 mod ordering;
 mod parts;
+mod planes;
 mod support;
 mod validation;
 
