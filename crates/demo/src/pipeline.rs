@@ -41,7 +41,7 @@ impl Pipeline {
     /// Draws a fractal, to stand in for a photograph.
     pub fn fractal(&mut self, width: u32, height: u32) -> Result<Photo> {
         let (rows, cols) = (height as usize, width as usize);
-        let mut photo = self.device.zeros([rows, cols, 4])?;
+        let mut photo = self.device.unwritten([rows, cols, 4])?;
         self.time("fractal", kernels::fractal(&mut photo), |k| {
             k.launch([rows, cols])
         })?;
@@ -57,12 +57,12 @@ impl Pipeline {
         let tiles = pixels.map(|length| length.div_ceil(TILE));
 
         let photo = self.device.upload_shaped([rows, cols, 4], photo.as_raw())?;
-        let mut luma = self.device.zeros(pixels)?;
-        let mut soft = self.device.zeros(pixels)?;
-        let mut levels = self.device.zeros(pixels)?;
+        let mut luma = self.device.unwritten(pixels)?;
+        let mut soft = self.device.unwritten(pixels)?;
+        let mut levels = self.device.unwritten(pixels)?;
         let mut counts = self.device.zeros(LEVELS)?;
-        let mut table = self.device.zeros(LEVELS)?;
-        let mut picture = self.device.zeros([rows, cols, 3])?;
+        let mut table = self.device.unwritten(LEVELS)?;
+        let mut picture = self.device.unwritten([rows, cols, 3])?;
 
         self.time("grey", kernels::grey(&mut luma, &photo), |k| {
             k.launch(pixels)

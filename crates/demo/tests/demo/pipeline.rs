@@ -128,6 +128,15 @@ fn the_fractal_is_the_same_on_every_runtime() {
 }
 
 #[test]
+fn the_checker_finds_nothing() -> lanework::Result<()> {
+    let checks = lanework::Checks::default().nans(true);
+    let mut pipeline = Pipeline::new(&lanework::Device::new(checks.runtime()));
+    let fractal = pipeline.fractal(45, 27)?;
+    assert_eq!(pipeline.process(&fractal)?.dimensions(), (45, 27));
+    Ok(())
+}
+
+#[test]
 fn a_file_that_is_cut_anywhere_is_refused() {
     let image = scene(17, 9).to_rgb8();
     let with_thumbnail = with_exif(

@@ -19,7 +19,7 @@ macro_rules! each_workload {
 }
 
 mod check {
-    each_workload!(|name| super::verified_bits(name, "check"));
+    each_workload!(super::checker_finds_nothing);
 }
 
 mod cranelift {
@@ -67,8 +67,18 @@ fn a_short_output_is_wrong() {
     ));
 }
 
+fn checker_finds_nothing(name: &str) {
+    let (case, checks) = (small(name), lanework::Checks::default().nans(true));
+    let mut job = case.load(&lanework::Device::new(checks.runtime())).unwrap();
+    job.run().unwrap();
+    case.verify(&job.output().unwrap()).unwrap();
+}
+
 fn agrees_with_the_interpreter(name: &str, runtime: &str) {
-    let (got, expected) = (verified_bits(name, runtime), verified_bits(name, "check"));
+    let (got, expected) = (
+        verified_bits(name, runtime),
+        verified_bits(name, "interpreter"),
+    );
     let first_difference = (0..got.len()).find(|&i| got[i] != expected[i]);
     assert_eq!(
         first_difference, None,
