@@ -6,7 +6,9 @@ mod barriers;
 mod buffers;
 mod contention;
 mod control;
+mod division;
 mod faults;
+mod identity;
 mod indexing;
 mod language;
 mod launches;
@@ -19,12 +21,16 @@ mod oracle;
 mod packing;
 mod races;
 mod sharing;
+mod sizes;
 mod validation;
 mod views;
 mod widths;
+mod worked;
 
 pub(crate) const MODULES: &[&[crate::Test]] = &[
     opcodes::TESTS,
+    worked::TESTS,
+    division::TESTS,
     language::TESTS,
     methods::TESTS,
     control::TESTS,
@@ -44,4 +50,6 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     validation::TESTS,
     limits::TESTS,
     buffers::TESTS,
+    sizes::TESTS,
+    identity::TESTS,
 ];

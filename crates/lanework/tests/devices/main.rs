@@ -1,6 +1,7 @@
 //! Choosing a device: the rules on made-up hardware, the preference file, and the settings of real processes.
 
 mod fake;
+mod first_use;
 mod preference;
 mod process;
 mod rules;

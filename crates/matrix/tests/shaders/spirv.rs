@@ -62,6 +62,9 @@ impl Validator {
             (POOR, Zeroing::Shader, "vulkan1.1"),
         ] {
             let words = translate(kernel, &options)?.spirv_with(zeroing)?;
+            if has_signed_remainder(&words) {
+                return Err("it takes a remainder whose sign some drivers get wrong".into());
+            }
             self.validate(&words, target)
                 .map_err(|problem| format!("for {target}: {problem}"))?;
             self.passed.fetch_add(1, Relaxed);
@@ -107,4 +110,17 @@ impl Validator {
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
         ))
     }
+}
+
+/// Whether a module holds `OpSRem`, `OpSMod`, `OpFRem` or `OpFMod`. lavapipe gets them right, so no run would show one.
+fn has_signed_remainder(words: &[u32]) -> bool {
+    // Instructions follow five words of header, and each starts with its length above its opcode.
+    let mut at = 5;
+    while let Some(&word) = words.get(at) {
+        if (138..=141).contains(&(word & 0xffff)) {
+            return true;
+        }
+        at += (word >> 16) as usize;
+    }
+    false
 }
