@@ -8,7 +8,7 @@
 //! | `mul_add` rounds its product | [`allows_operation`] | Vulkan lets `Fma` be unfused |
 //! | Division is 2.5 ULP off, and anything for a divisor above half the greatest power of two | [`allows_operation`] | Vulkan's stated precision |
 //! | A square root is 4.5 ULP off | [`allows_operation`] | Vulkan derives it from a division and an inverse root of 2 ULP |
-//! | `exp`, `ln` and `erf` have the wider bounds of `docs/maths.md` | [`allows_function`] | They may be the hardware's, and see the row of `mul_add` |
+//! | Maths functions have the wider bounds of `docs/maths.md` | [`function_bound`] | Two may be the hardware's, and see the three rows above |
 //! | A cast to `f32` and on to `f64` may skip the first rounding | No test relies on it | Drivers merge conversions |
 //! | Sums and products are reassociated or fused | [`terms`], [`allows_formula`] | Nothing in a shader forbids it |
 //!
@@ -119,33 +119,23 @@ pub(crate) fn allows<const N: usize>(
     })
 }
 
-/// Whether `got` will do for `exp`, `ln` or `erf` of `x`, whose correctly rounded result is `want`.
-pub(crate) fn allows_function(
-    device: &DeviceInfo,
-    function: UnaryOp,
-    x: Const,
-    got: Const,
-    want: Const,
-) -> bool {
-    let within = |steps: u64| {
-        got.bits().abs_diff(want.bits()) <= steps
-            && number(got).is_finite() == number(want).is_finite()
-    };
-    if agree(got, want) || within(2) {
-        return true;
-    }
-    if device.strict_floats {
-        return false;
-    }
-    let is_near = match (function, x.scalar()) {
-        (UnaryOp::Exp, Scalar::F32) => within(3 + (2.0 * number(x).abs().min(105.0)) as u64),
-        (UnaryOp::Ln, Scalar::F32) if (0.5..=2.0).contains(&number(x)) => {
-            (number(got) - number(want)).abs() < 2f64.powi(-21)
+/// The bound that `docs/maths.md` gives for a maths function whose first argument is `x`, in ULP.
+pub(crate) fn function_bound(device: &DeviceInfo, function: Op, x: Const) -> f64 {
+    use BinaryOp::{Atan2, Hypot, Pow};
+    use UnaryOp::{Acos, Asin, Atan, Erfc, Exp, Gamma, Ln, Tanh};
+    let (is_single, x) = (x.scalar() == Scalar::F32, number(x));
+    match function {
+        Op::Unary(Erfc | Gamma) | Op::Binary(Pow) => 4.0,
+        _ if device.strict_floats => 2.0,
+        Op::Unary(Exp) if is_single => 3.0 + 2.0 * x.abs().min(105.0),
+        // An absolute error of 2⁻²¹.
+        Op::Unary(Ln) if is_single && (0.5..=2.0).contains(&x) => {
+            libm::scalbn(1.0, 3 - libm::frexp(x.ln()).1)
         }
-        (UnaryOp::Ln, Scalar::F32) => within(3),
-        _ => within(4),
-    };
-    is_near || number(got) == 0.0 && is_subnormal(want)
+        Op::Unary(Ln) if is_single => 3.0,
+        Op::Unary(Asin | Acos | Atan | Tanh) | Op::Binary(Atan2 | Hypot) => 8.0,
+        _ => 4.0,
+    }
 }
 
 /// Whether `got` will do for a formula with so many roundings, each of which moves its result by an ULP of
@@ -179,7 +169,7 @@ pub(crate) fn is_subnormal(x: Const) -> bool {
     x.scalar().is_float() && number(x) != 0.0 && number(x).abs() < least_normal(x.scalar())
 }
 
-fn flushed(x: Const) -> Const {
+pub(crate) fn flushed(x: Const) -> Const {
     let sign = x.bits() & 1 << (x.scalar().bits() - 1);
     if is_subnormal(x) {
         Const::from_bits(x.scalar(), sign)

@@ -1,193 +1,97 @@
-//! The maths library: `exp`, `ln` and `erf` as straight-line arithmetic.
+//! The maths library: the transcendental functions, written in IR.
 //!
-//! There are no branches, tables or casts, so widening makes each operation one vector instruction, and
-//! every CPU runtime gets the same bits. `docs/maths.md` gives the errors.
-//! GPUs get the variants in [`relaxed`].
+//! No function reads a table or converts a float to an integer, and each branches only around what few arguments
+//! need. So widening makes each operation one vector instruction, and every CPU runtime gets the same bits.
+//!
+//! One text serves `f32` and `f64`, and CPUs and GPUs: [`Format`] holds what differs between the types, and [`num`]
+//! what differs between the devices. `docs/maths.md` gives the errors.
 
+mod arcs;
 mod bits;
 mod coefficients;
+mod exponential;
 mod format;
-mod relaxed;
+mod logarithm;
+mod native;
+mod num;
+mod pair;
+mod power;
+mod special;
+mod trigonometry;
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
-
-use lanework_ir::BinaryOp::{Add, And, Mul, Or, Shl, Shr, Sub};
-use lanework_ir::CompareOp::{Eq, Ge, Gt, Le, Lt};
-use lanework_ir::{BinaryOp, Builder, CompareOp, Type, UnaryOp, Value};
+use lanework_ir::{BinaryOp, Builder, Op, Scalar, UnaryOp, Value};
 
 pub(crate) use bits::FloatBits;
 use format::Format;
-pub(crate) use relaxed::expand_relaxed;
+use num::{Maths, Num};
 
-/// Builds `op` of the float `x`, or gives `None` if it is no function of this library.
-pub(crate) fn expand(b: &mut Builder, op: UnaryOp, x: Value) -> Option<Value> {
-    let scalar = b.ty(x).scalar();
-    if scalar.is_half() && op.is_maths() {
-        let single = b.cast(x, lanework_ir::Scalar::F32);
-        let result = expand(b, op, single)?;
-        return Some(b.cast(result, scalar));
-    }
-    let format = Format::of(scalar)?;
-    let lanes = b.ty(x).lanes();
-    let mut maths = Maths { b, format, lanes };
-    match op {
-        UnaryOp::Exp => Some(maths.exp(x)),
-        UnaryOp::Ln => Some(maths.ln(x)),
-        UnaryOp::Erf => Some(maths.erf(x)),
-        _ => None,
-    }
+/// What a device's floats can be trusted with.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Floats {
+    /// Each operation is done as it is written, and there are subnormals.
+    Strict,
+    /// The driver may reassociate, unfuse, flush subnormals and assume that there is no NaN.
+    Relaxed,
 }
 
-/// A builder of arithmetic on floats of one type.
-struct Maths<'a> {
-    b: &'a mut Builder,
-    format: &'static Format,
-    lanes: u16,
+/// Builds an operation, or gives `None` if it is no [maths function](Op::is_maths).
+pub(crate) fn expand(b: &mut Builder, op: Op, args: &[Value], floats: Floats) -> Option<Value> {
+    if !op.is_maths() {
+        return None;
+    }
+    let scalar = b.ty(args[0]).scalar();
+    let Some(format) = Format::of(scalar) else {
+        let singles: Vec<Value> = args.iter().map(|&x| b.cast(x, Scalar::F32)).collect();
+        let single = expand(b, op, &singles, floats)?;
+        return Some(b.cast(single, scalar));
+    };
+    let maths = Maths::new(b, format, floats, args[0]);
+    let x = maths.num(args[0]);
+    let result = match op {
+        Op::Unary(op) => unary(op, x)?.or_nan_of(x),
+        Op::Binary(op) => binary(op, x, maths.num(args[1]))?,
+        _ => return None,
+    };
+    Some(result.value)
 }
 
-/// The functions.
-impl Maths<'_> {
-    /// `exp(x) = exp(r) · 2ⁿ · 2ⁿ`, where `x = r + 2n · ln 2`.
-    ///
-    /// The power is applied in halves since the whole may be no normal number. So the last product alone
-    /// overflows or rounds to a subnormal, and no result needs a case of its own.
-    fn exp(&mut self, x: Value) -> Value {
-        let format = self.format;
-        let x = self.limit(x, Lt, format.exp_range.0);
-        let x = self.limit(x, Gt, format.exp_range.1);
-
-        // The sum has no room for a fraction, so its low bits are `n`, rounded and biased.
-        let shift = 1.5 * format.first_whole() + format.bias() as f64;
-        let (scale, offset) = (self.float(LOG2_E / 2.0), self.float(shift));
-        let shifted = self.b.mul_add(x, scale, offset);
-        let n = self.b.binary(Sub, shifted, offset);
-        let r = format.ln_2_parts.iter().fold(x, |r, part| {
-            let part = self.float(-2.0 * part);
-            self.b.mul_add(n, part, r)
-        });
-
-        let (slope, one) = (self.polynomial(r, format.exp), self.float(1.0));
-        let y = self.b.mul_add(slope, r, one);
-        let biased = self.b.bitcast(shifted, format.int);
-        let power = self.with_int(Shl, biased, format.fraction_bits);
-        let power = self.b.bitcast(power, format.float);
-        let y = self.b.binary(Mul, y, power);
-        self.b.binary(Mul, y, power)
-    }
-
-    /// `ln(x) = e · ln 2 + ln(1 + f)`, where `x = 2ᵉ · (1 + f)` and `√½ ≤ 1 + f < √2`.
-    fn ln(&mut self, x: Value) -> Value {
-        let format = self.format;
-        let whole = format.first_whole();
-        let subnormal = self.test(x, Lt, format.least_normal);
-        let scaled = self.with_float(Mul, x, whole);
-        let normal = self.b.select(subnormal, scaled, x);
-
-        let (bits, f) = self.reduce_for_ln(normal);
-
-        // The exponent becomes a float by standing in the low bits of one that has no fraction.
-        let exponent = self.with_int(Shr, bits, format.fraction_bits);
-        let exponent = self.with_int(Or, exponent, format.bits(whole));
-        let exponent = self.b.bitcast(exponent, format.float);
-        let excess = whole + format.bias() as f64;
-        let scaled_excess = self.float(excess + format.fraction_bits as f64);
-        let excess = self.float(excess);
-        let excess = self.b.select(subnormal, scaled_excess, excess);
-        let e = self.b.binary(Sub, exponent, excess);
-        let y = self.reduced_ln(e, f);
-
-        let finite = self.test(x, Lt, f64::INFINITY);
-        let y = self.b.select(finite, y, x);
-        let (zero, outside) = (self.test(x, Eq, 0.0), self.test(x, Le, 0.0));
-        let (pole, nan) = (self.float(f64::NEG_INFINITY), self.float(f64::NAN));
-        let special = self.b.select(zero, pole, nan);
-        self.b.select(outside, special, y)
-    }
-
-    /// `erf(x)` is `x + x · p(x²)` below 1, and `1 - q(x - 1)⁴` from there on.
-    ///
-    /// The fourth power makes a short polynomial fall as fast as `1 - erf(x)` does, which spares an `exp`.
-    fn erf(&mut self, x: Value) -> Value {
-        let format = self.format;
-        let square = self.b.binary(Mul, x, x);
-        let p = self.polynomial(square, format.erf_near);
-        let near = self.b.mul_add(x, p, x);
-
-        let size = self.b.unary(UnaryOp::Abs, x);
-        let t = self.limit(size, Gt, format.erf_end);
-        let t = self.with_float(Sub, t, 1.0);
-        let q = self.polynomial(t, format.erf_far);
-        let root = self.b.binary(Mul, q, q);
-        let (negated, one) = (self.b.unary(UnaryOp::Neg, root), self.float(1.0));
-        let far = self.b.mul_add(negated, root, one);
-
-        let bits = self.b.bitcast(x, format.int);
-        let sign = self.with_int(And, bits, format.bits(-0.0));
-        let far = self.b.bitcast(far, format.int);
-        let far = self.b.binary(Or, far, sign);
-        let far = self.b.bitcast(far, format.float);
-        let is_far = self.test(size, Ge, 1.0);
-        self.b.select(is_far, far, near)
-    }
+fn unary(op: UnaryOp, x: Num<'_>) -> Option<Num<'_>> {
+    let has_native = x.is_relaxed() && x.format().float == Scalar::F32;
+    Some(match op {
+        UnaryOp::Exp if has_native => native::exp(x),
+        UnaryOp::Ln if has_native => native::ln(x),
+        UnaryOp::Exp => exponential::exp(x),
+        UnaryOp::Exp2 => exponential::exp2(x),
+        UnaryOp::ExpM1 => exponential::exp_m1(x),
+        UnaryOp::Sinh => exponential::sinh(x),
+        UnaryOp::Cosh => exponential::cosh(x),
+        UnaryOp::Tanh => exponential::tanh(x),
+        UnaryOp::Ln => logarithm::ln(x),
+        UnaryOp::Log2 => logarithm::log2(x),
+        UnaryOp::Log10 => logarithm::log10(x),
+        UnaryOp::Ln1p => logarithm::ln_1p(x),
+        UnaryOp::Asinh => logarithm::asinh(x),
+        UnaryOp::Acosh => logarithm::acosh(x),
+        UnaryOp::Atanh => logarithm::atanh(x),
+        UnaryOp::Cbrt => power::cbrt(x),
+        UnaryOp::Sin => trigonometry::sin(x),
+        UnaryOp::Cos => trigonometry::cos(x),
+        UnaryOp::Tan => trigonometry::tan(x),
+        UnaryOp::Asin => arcs::asin(x),
+        UnaryOp::Acos => arcs::acos(x),
+        UnaryOp::Atan => arcs::atan(x),
+        UnaryOp::Erf => special::erf(x),
+        UnaryOp::Erfc => special::erfc(x),
+        UnaryOp::Gamma => special::gamma(x),
+        _ => return None,
+    })
 }
 
-/// Their building blocks.
-impl Maths<'_> {
-    /// Bits whose stored exponent is that of `2ᵉ`, and `f`, for a positive normal number `2ᵉ · (1 + f)`.
-    fn reduce_for_ln(&mut self, normal: Value) -> (Value, Value) {
-        let format = self.format;
-        // Adding this carries into the exponent just when the significand is at least √2.
-        let low = format.bits(FRAC_1_SQRT_2);
-        let bits = self.b.bitcast(normal, format.int);
-        let bits = self.with_int(Add, bits, format.bits(1.0) - low);
-        let fraction = self.with_int(And, bits, (1 << format.fraction_bits) - 1);
-        let significand = self.with_int(Add, fraction, low);
-        let significand = self.b.bitcast(significand, format.float);
-        (bits, self.with_float(Sub, significand, 1.0))
-    }
-
-    /// `e · ln 2 + ln(1 + f)`
-    fn reduced_ln(&mut self, e: Value, f: Value) -> Value {
-        let (square, curve) = (self.b.binary(Mul, f, f), self.polynomial(f, self.format.ln));
-        let (y, ln_2) = (self.b.mul_add(square, curve, f), self.float(LN_2));
-        self.b.mul_add(e, ln_2, y)
-    }
-
-    /// Horner's rule, for coefficients that start with the lowest power.
-    fn polynomial(&mut self, x: Value, coefficients: &[f64]) -> Value {
-        let (&highest, lower) = coefficients.split_last().expect("no table is empty");
-        let highest = self.float(highest);
-        lower.iter().rfold(highest, |sum, &coefficient| {
-            let coefficient = self.float(coefficient);
-            self.b.mul_add(sum, x, coefficient)
-        })
-    }
-
-    /// `bound` where `x` is `beyond` it, else `x`. Unlike `min` and `max` it keeps a NaN, and x86 has it as one
-    /// instruction.
-    fn limit(&mut self, x: Value, beyond: CompareOp, bound: f64) -> Value {
-        let bound = self.float(bound);
-        let is_beyond = self.b.compare(beyond, x, bound);
-        self.b.select(is_beyond, bound, x)
-    }
-
-    fn test(&mut self, x: Value, op: CompareOp, y: f64) -> Value {
-        let y = self.float(y);
-        self.b.compare(op, x, y)
-    }
-
-    fn with_float(&mut self, op: BinaryOp, x: Value, y: f64) -> Value {
-        let y = self.float(y);
-        self.b.binary(op, x, y)
-    }
-
-    fn with_int(&mut self, op: BinaryOp, x: Value, y: u64) -> Value {
-        let y = self.b.bits(self.b.ty(x), y);
-        self.b.binary(op, x, y)
-    }
-
-    fn float(&mut self, value: f64) -> Value {
-        let ty = Type::new(self.format.float, self.lanes);
-        self.b.bits(ty, self.format.bits(value))
-    }
+fn binary<'m>(op: BinaryOp, x: Num<'m>, y: Num<'m>) -> Option<Num<'m>> {
+    Some(match op {
+        BinaryOp::Pow => power::pow(x, y),
+        BinaryOp::Hypot => power::hypot(x, y),
+        BinaryOp::Atan2 => arcs::atan2(x, y).or_nan_of(x).or_nan_of(y),
+        _ => return None,
+    })
 }

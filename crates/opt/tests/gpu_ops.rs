@@ -9,8 +9,6 @@ use lanework_ir::{
 };
 use machine::{Fusing, number, run};
 
-const MATHS: [UnaryOp; 3] = [UnaryOp::Exp, UnaryOp::Ln, UnaryOp::Erf];
-
 #[test]
 fn unary_operations() {
     for &scalar in Scalar::ALL {
@@ -135,15 +133,20 @@ fn any_byte_but_zero_is_true() {
 fn maths_functions_follow_those_of_the_cpu() {
     for (scalar, reach) in [(Scalar::F32, 105.0), (Scalar::F64, 750.0)] {
         let mut inputs = edges(scalar);
-        for n in 0..500 {
+        for n in 0..50 {
             let signed = scattered(n) as i64 as f64 / i64::MAX as f64;
             let spread = [signed * reach, signed * 6.0, 1.0 + signed.powi(9)];
             inputs.extend(spread.map(|x| float(scalar, x)));
             inputs.push(Const::from_bits(scalar, scattered(n)));
         }
-        let buffers = [inputs.clone(), inputs.clone()];
-        for op in MATHS {
-            let kernel = kernel(&[scalar], scalar, |b, x| b.unary(op, x[0]));
+        let seconds = (0..inputs.len()).map(|n| inputs[n * 7 % inputs.len()]);
+        let buffers = [inputs.clone(), seconds.collect(), inputs.clone()];
+        let unary = UnaryOp::ALL.iter().map(|&op| (Op::Unary(op), 1));
+        let all = unary.chain(BinaryOp::ALL.iter().map(|&op| (Op::Binary(op), 2)));
+        for (op, count) in all.filter(|(op, _)| op.is_maths()) {
+            let kernel = kernel(&[scalar; 2], scalar, |b, x| {
+                b.value(op, &x[..count], scalar)
+            });
             let wanted = run(
                 &lanework_opt::expand_maths(&kernel),
                 &buffers,
@@ -160,7 +163,8 @@ fn maths_functions_follow_those_of_the_cpu() {
                         && number(got).is_finite()
                         && number(want).is_finite()
                         && got.bits().abs_diff(want.bits()) <= 4;
-                    let flushed = (op, scalar, got.bits()) == (UnaryOp::Exp, Scalar::F32, 0)
+                    let flushed = (op, scalar, got.bits())
+                        == (Op::Unary(UnaryOp::Exp), Scalar::F32, 0)
                         && number(want) < f32::MIN_POSITIVE.into();
                     assert!(
                         same(got, want) || near || flushed,

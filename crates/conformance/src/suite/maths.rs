@@ -1,10 +1,16 @@
 //! Maths functions meet their error bound, and float arithmetic is left as it is written.
 
-use lanework_ir::UnaryOp;
+mod accuracy;
+mod reference;
+mod wide;
 
+use lanework_ir::{BinaryOp, Op, Scalar, UnaryOp};
+
+pub use self::accuracy::Accuracy;
+use self::accuracy::{evaluate, float};
 use super::oracle::per_value;
-use crate::allowances::allows_function;
 use crate::harness::*;
+use crate::raw::agree;
 
 pub(super) const TESTS: &[Test] = &[
     case!(accuracy_in_f32),
@@ -18,90 +24,74 @@ pub(super) const TESTS: &[Test] = &[
     per_value!(maximum_skips_nan_from_bits),
 ];
 
-#[kernel]
-fn functions<F: Float>(at: Item, out: &mut View<F, 2>, x: &[F]) {
-    let (i, x) = (at.index(), x[at]);
-    out[[i, 0]] = x.exp();
-    out[[i, 1]] = x.ln();
-    out[[i, 2]] = x.erf();
-}
-
-/// `exp`, `ln` and `erf` by another implementation.
-fn reference(x: f64) -> [f64; 3] {
-    [libm::exp(x), libm::log(x), libm::erf(x)]
-}
-
-/// Numbers of every size and both signs, with more of them where the functions change most.
-fn samples(largest_exponent: f64, from_bits: fn(u64) -> f64) -> Vec<f64> {
-    let mut random = Random::new(13);
-    let sample = |n| {
-        let signed = 2.0 * random.fraction() - 1.0;
-        match n % 5 {
-            0 => signed * largest_exponent,
-            1 => signed * 6.0,
-            2 => signed,
-            3 => 1.0 + signed.powi(9),
-            _ => from_bits(random.bits()),
-        }
-    };
-    (0..401).map(sample).collect()
-}
-
-fn accuracy<F: Float + Element + Into<f64>>(
-    device: &Device,
-    x: &[f64],
-    round: fn(f64) -> F,
-) -> Result<()> {
-    let x: Vec<F> = x.iter().map(|&x| round(x)).collect();
-    let mut out = device.zeros::<F>([x.len(), 3])?;
-    functions(&mut out, &device.upload(&x)?).launch(x.len())?;
-    for ([i, n], got) in grid([x.len(), 3]).zip(out.to_vec()?) {
-        let function = [UnaryOp::Exp, UnaryOp::Ln, UnaryOp::Erf][n];
-        let [x, got, want] = [x[i], got, round(reference(x[i].into())[n])].map(F::to_const);
-        assert!(
-            allows_function(device.info(), function, x, got, want),
-            "{function:?} of {x} gave {got}, not {want}"
-        );
+fn accuracy(device: &Device, scalar: Scalar) -> Result<()> {
+    let mut breaches = Vec::new();
+    for op in Accuracy::functions() {
+        let accuracy = Accuracy::measure(device, op, scalar, 200)?;
+        breaches.extend(accuracy.breach().map(String::from));
     }
+    assert!(breaches.is_empty(), "{}", breaches.join("\n"));
     Ok(())
 }
 
 fn accuracy_in_f32(device: &Device) -> Result<()> {
-    let x = samples(105.0, |bits| f32::from_bits(bits as u32).into());
-    accuracy(device, &x, |x| x as f32)
+    accuracy(device, Scalar::F32)
 }
 
 fn accuracy_in_f64(device: &Device) -> Result<()> {
-    accuracy(device, &samples(750.0, f64::from_bits), |x| x)
+    accuracy(device, Scalar::F64)
 }
 
-fn special_values<F: Float + Element + From<f32>>(device: &Device) -> Result<()> {
-    let (inf, nan) = (f32::INFINITY, f32::NAN);
-    let x = [0.0, -0.0, inf, -inf, nan, -1e30];
-    let want = [
-        [1.0, -inf, 0.0],
-        [1.0, -inf, -0.0],
-        [inf, inf, 1.0],
-        [0.0, nan, -1.0],
-        [nan, nan, nan],
-        [0.0, nan, -1.0],
-    ];
-    let mut out = device.zeros::<F>([6, 3])?;
-    functions(&mut out, &device.upload(&x.map(F::from))?).launch(6)?;
-    same(
-        "results",
-        &out.to_vec()?,
-        want.concat().into_iter().map(F::from),
-    );
+/// Each function, and its results that are exact on every device. A function of one argument ignores the second.
+#[rustfmt::skip]
+const EXACT: &[(Op, &[[f64; 3]])] = {
+    use BinaryOp::{Atan2, Hypot, Pow};
+    use UnaryOp::*;
+    const INF: f64 = f64::INFINITY;
+    const NAN: f64 = f64::NAN;
+    &[
+        (Op::Unary(Exp), &[[0.0, 0.0, 1.0], [-0.0, 0.0, 1.0], [-1e30, 0.0, 0.0], [1e30, 0.0, INF]]),
+        (Op::Unary(Exp2), &[[0.0, 0.0, 1.0], [10.0, 0.0, 1024.0], [-3.0, 0.0, 0.125], [-INF, 0.0, 0.0]]),
+        (Op::Unary(ExpM1), &[[-INF, 0.0, -1.0], [-0.0, 0.0, -0.0]]),
+        (Op::Unary(Ln), &[[1.0, 0.0, 0.0], [-0.0, 0.0, -INF], [-1e-30, 0.0, NAN]]),
+        (Op::Unary(Log2), &[[1.0, 0.0, 0.0], [1024.0, 0.0, 10.0], [0.125, 0.0, -3.0]]),
+        (Op::Unary(Cbrt), &[[-27.0, 0.0, -3.0], [1e6, 0.0, 100.0]]),
+        (Op::Unary(Cos), &[[0.0, 0.0, 1.0], [INF, 0.0, NAN]]),
+        (Op::Unary(Acos), &[[1.0, 0.0, 0.0], [1.5, 0.0, NAN]]),
+        (Op::Unary(Cosh), &[[0.0, 0.0, 1.0], [-1e3, 0.0, INF]]),
+        (Op::Unary(Tanh), &[[44.0, 0.0, 1.0], [45.0, 0.0, 1.0], [-100.0, 0.0, -1.0], [1e30, 0.0, 1.0], [INF, 0.0, 1.0]]),
+        (Op::Unary(Erf), &[[6.0, 0.0, 1.0], [-1e30, 0.0, -1.0], [INF, 0.0, 1.0], [-0.0, 0.0, -0.0]]),
+        (Op::Unary(Erfc), &[[0.0, 0.0, 1.0], [-INF, 0.0, 2.0], [INF, 0.0, 0.0]]),
+        (Op::Unary(Gamma), &[[1.0, 0.0, 1.0], [2.0, 0.0, 1.0], [6.0, 0.0, 120.0], [-0.0, 0.0, -INF], [-4.0, 0.0, NAN]]),
+        (Op::Binary(Pow), &[[-1.0, 2.0, 1.0], [-2.0, 3.0, -8.0], [-4.0, 0.5, NAN], [0.0, 0.0, 1.0], [10.0, 5.0, 1e5]]),
+        (Op::Binary(Pow), &[[NAN, 0.0, 1.0], [1.0, NAN, 1.0], [-1.0, -INF, 1.0], [-0.0, -3.0, -INF], [9.0, 0.5, 3.0]]),
+        (Op::Binary(Atan2), &[[-0.0, 0.0, -0.0], [1.0, INF, 0.0]]),
+        (Op::Binary(Hypot), &[[NAN, -INF, INF], [-0.0, 0.0, 0.0]]),
+    ]
+};
+
+fn exact_values(device: &Device, scalar: Scalar) -> Result<()> {
+    for &(op, rows) in EXACT {
+        let arguments: Vec<_> = rows
+            .iter()
+            .map(|&[x, y, _]| [x, y].map(|x| float(scalar, x)))
+            .collect();
+        for (&[x, y, want], got) in rows.iter().zip(evaluate(device, op, &arguments)?) {
+            assert!(
+                agree(got, float(scalar, want)),
+                "{op:?} of {x}, {y} gave {got}, not {want}"
+            );
+        }
+    }
     Ok(())
 }
 
 fn special_values_in_f32(device: &Device) -> Result<()> {
-    special_values::<f32>(device)
+    exact_values(device, Scalar::F32)
 }
 
 fn special_values_in_f64(device: &Device) -> Result<()> {
-    special_values::<f64>(device)
+    exact_values(device, Scalar::F64)
 }
 
 fn same_bits_however_the_operand_arrives(device: &Device) -> Result<()> {

@@ -46,6 +46,7 @@ fn in_singles(op: Op, args: [Const; 3], to: Scalar) -> Option<Const> {
     let singles = args.map(|x| (number(x) as f32).to_bits().into());
     let result = f32(op, singles, to)?;
     Some(match to {
+        _ if result.scalar() == Scalar::Bool => result,
         Scalar::F16 => f16::from_f32(number(result) as f32).into(),
         Scalar::BF16 => bf16::from_f32(number(result) as f32).into(),
         _ => result,

@@ -8,12 +8,12 @@ use lanework_ir::{
 /// The number of items, and of the bit patterns that each tries.
 const SIDE: u32 = 1 << 16;
 
-/// The reference is the library's `f64` function, which `lanework-opt` tests and is 2²⁹ times as precise.
+/// The reference is the library's `f64` function, which the conformance suite tests and is 2²⁹ times as precise.
 #[test]
 #[ignore = "takes minutes: cargo xtask accuracy"]
-fn every_f32_is_within_two_ulp() -> lanework_client::Result<()> {
+fn every_f32_is_within_its_bound() -> lanework_client::Result<()> {
     let device = Device::new(crate::runtime()?);
-    for op in [UnaryOp::Exp, UnaryOp::Ln, UnaryOp::Erf] {
+    for &op in UnaryOp::ALL.iter().filter(|op| op.is_maths()) {
         let mut b = Builder::new(op.name(), 1);
         let out = b.buffer("worst", Scalar::F64, 1, Layout::Contiguous, Access::Write);
         let item = b.query(Query::Global, 0);
@@ -44,7 +44,8 @@ fn every_f32_is_within_two_ulp() -> lanework_client::Result<()> {
             .launch_over_output()?;
         let worst = errors.to_vec()?.into_iter().fold(0.0, f64::max);
         println!("f32 {}: {worst:.3} ULP", op.name());
-        assert!(0.0 < worst && worst <= 2.0);
+        let is_hard = matches!(op, UnaryOp::Erfc | UnaryOp::Gamma);
+        assert!(0.0 < worst && worst <= if is_hard { 4.0 } else { 2.0 });
     }
     Ok(())
 }

@@ -20,7 +20,7 @@ use lanework_ir::UnaryOp::{
 use lanework_ir::{Builder, Inst, Kernel, Op, Scalar, UnaryOp, Value};
 
 use crate::emit::Emit;
-use crate::maths::{self, FloatBits};
+use crate::maths::{self, FloatBits, Floats};
 use crate::rewrite::{Rewriter, Rule, rewrite};
 
 /// Needs a kernel without values of 8 or 16 bits.
@@ -50,7 +50,7 @@ fn expand(b: &mut Builder, op: Op, args: &[Value], to: Scalar) -> Option<Value> 
     Some(match (op, args) {
         (Op::Unary(op @ (CountOnes | LeadingZeros | TrailingZeros)), &[x]) => count_bits(b, op, x),
         (Op::Unary(op @ (Floor | Ceil | Trunc | RoundTiesEven)), &[x]) => floats::round(b, op, x),
-        (Op::Unary(op), &[x]) => maths::expand_relaxed(b, op, x)?,
+        _ if op.is_maths() => maths::expand(b, op, args, Floats::Relaxed)?,
         (Op::Binary(op @ (Shl | Shr)), &[x, count]) => {
             let count = b.by(And, count, u64::from(from.bits() - 1));
             b.binary(op, x, count)

@@ -18,9 +18,9 @@ use lanework_ir::BinaryOp::{And, Max, Min, Rem, Xor};
 use lanework_ir::UnaryOp::{Abs, Ceil, Floor, Neg, RoundTiesEven, Trunc};
 use lanework_ir::{Inst, Kernel, Op, Scalar, Type, Value, Values};
 
-pub(crate) use self::convert::Floats;
 use self::convert::{Format, Half};
 use crate::emit::{Emit, Inspect};
+pub(crate) use crate::maths::Floats;
 use crate::passes::remove_dead_code::remove_dead_code;
 use crate::rewrite::{Rewriter, Rule};
 

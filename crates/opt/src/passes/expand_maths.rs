@@ -4,12 +4,12 @@
 //! y = exp x    →    k = mul_add x, log2(e), …;  …;  y = mul p, scale
 //! ```
 
-use lanework_ir::{Inst, Kernel, Op, Value};
+use lanework_ir::{Inst, Kernel, Value};
 
-use crate::maths;
+use crate::maths::{self, Floats};
 use crate::rewrite::{Rewriter, Rule, rewrite};
 
-/// Replaces `Exp`, `Ln` and `Erf` by the plain arithmetic that defines their bits on the CPU.
+/// Replaces the maths functions by the plain arithmetic that defines their bits on the CPU.
 pub fn expand_maths(kernel: &Kernel) -> Kernel {
     rewrite(kernel, ExpandMaths)
 }
@@ -26,9 +26,9 @@ struct ExpandMaths;
 impl Rule for ExpandMaths {
     fn rewrite(r: &mut Rewriter<'_, Self>, inst: Inst) {
         let data = &r.old[inst];
-        if let Op::Unary(op) = data.op
-            && let x = r.get(data.args[0])
-            && let Some(result) = maths::expand(&mut r.b, op, x)
+        if data.op.is_maths()
+            && let args = r.get_all(&data.args)
+            && let Some(result) = maths::expand(&mut r.b, data.op, &args, Floats::Strict)
         {
             r.bind(data.results[0], result);
         } else {

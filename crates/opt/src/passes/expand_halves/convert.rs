@@ -8,15 +8,7 @@ use lanework_ir::CompareOp::{Ge, Gt, Lt};
 use lanework_ir::{Builder, Scalar, Value};
 
 use crate::emit::Emit;
-
-/// What a device's floats can be trusted with.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Floats {
-    /// They round to nearest, and have subnormals.
-    Strict,
-    /// They may round either way and flush subnormals, so that integers must do the rounding.
-    Relaxed,
-}
+use crate::maths::Floats;
 
 /// A 16-bit float in its two forms. Each has all its bits, even those of a NaN.
 #[derive(Clone, Copy)]
