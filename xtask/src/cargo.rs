@@ -17,14 +17,20 @@ pub fn root() -> &'static Path {
 
 /// `cargo <verb>` for this workspace. It runs in the user's folder, so relative paths are theirs.
 pub fn cargo(verb: &str, llvm: Option<&Llvm>) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.args([verb, "--manifest-path"]);
-    command.arg(root().join("Cargo.toml"));
+    let mut command = cargo_in(root(), verb);
     if let Some(llvm) = llvm {
         command
             .args(["--features", "mlir"])
             .envs(llvm.environment());
     }
+    command
+}
+
+/// `cargo <verb>` for the workspace in a folder.
+pub fn cargo_in(workspace: &Path, verb: &str) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.args([verb, "--manifest-path"]);
+    command.arg(workspace.join("Cargo.toml"));
     command
 }
 
@@ -36,17 +42,13 @@ pub fn succeeds(command: &mut Command) -> Result<bool> {
         .success())
 }
 
-/// Runs a `cargo build` in release mode, and gives the files of some of its targets. They are selected from the
+/// Runs a `cargo build`, and gives the files of some of its targets. They are selected from the
 /// whole workspace, so that all chores share one build of the dependencies.
-pub fn build_release<const N: usize>(
+pub fn build_targets<const N: usize>(
     build: &mut Command,
     targets: [&str; N],
 ) -> Result<[PathBuf; N]> {
-    build.args([
-        "--release",
-        "--workspace",
-        "--message-format=json-render-diagnostics",
-    ]);
+    build.args(["--workspace", "--message-format=json-render-diagnostics"]);
     let output = build.stderr(Stdio::inherit()).output();
     let output = output.map_err(|error| format!("cannot run cargo: {error}"))?;
     let messages = String::from_utf8_lossy(&output.stdout);

@@ -6,6 +6,7 @@ mod conda;
 mod lint;
 mod llvm;
 mod pack;
+mod plant;
 mod program;
 mod test;
 mod vulkan;
@@ -41,27 +42,38 @@ fn cli() -> Command {
                 .value_parser(test::RUNTIMES),
         )
         .arg(arg!(--"require-all" "Fails if a runtime or a test did not run"));
-    let benchmark = |name, about| {
+    let passing_on = |name, about| {
         Command::new(name).about(about).disable_help_flag(true).arg(
-            arg!([ARGS]... "Passed on to the benchmark")
+            arg!([ARGS]... "Passed on to the program")
                 .allow_hyphen_values(true)
                 .trailing_var_arg(true)
                 .value_parser(value_parser!(OsString)),
         )
     };
-    let kernels = benchmark(
+    let kernels = passing_on(
         "kernels",
         "Times and verifies the workloads: [--json FILE] [--runner NAME]... [CASE]...",
     );
-    let gpu = benchmark(
+    let gpu = passing_on(
         "gpu",
         "Does so on wgpu, beside hand-written WGSL: [--json FILE] [CASE]...",
     );
+    let compile = passing_on(
+        "compile",
+        "Times compiling kernels of 1,000 and 10,000 operations: [--runner NAME]... [SHAPE]...",
+    );
     let bench = Command::new("bench")
         .about("Runs a benchmark in release mode")
-        .subcommands([kernels, gpu])
+        .subcommands([kernels, gpu, compile])
         .subcommand_required(true)
         .arg_required_else_help(true);
+    let fuzz = passing_on(
+        "fuzz",
+        "Holds every pass and runtime to the interpreter on random kernels: [--cases N] [--seed S] [--help]",
+    );
+    let plant = Command::new("plant").about(
+        "Plants miscompiles in a copy of the workspace, and fails unless the fuzzer finds each",
+    );
     let lint = Command::new("lint").about("Runs rustfmt, clippy and rustdoc with warnings denied");
     let doctor = Command::new("doctor")
         .about("Reports on every device, and runs a kernel on each that works");
@@ -73,7 +85,7 @@ fn cli() -> Command {
     Command::new("xtask")
         .bin_name("cargo xtask")
         .about("The chores of the Lanework workspace")
-        .subcommands([demo, doctor, test, accuracy, lint, bench, pack])
+        .subcommands([demo, doctor, test, fuzz, plant, accuracy, lint, bench, pack])
         .subcommand_required(true)
         .arg_required_else_help(true)
 }
@@ -95,6 +107,11 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
             backend: matches.get_one::<String>("backend").map(String::as_str),
             require_all: matches.get_flag("require-all"),
         }),
+        ("fuzz", _) => {
+            let args = matches.get_many("ARGS").into_iter().flatten();
+            program::run_checked("fuzz", &Vec::from_iter(args.cloned()))
+        }
+        ("plant", _) => plant::run(),
         ("lint", _) => lint::run(),
         ("doctor", _) => program::run("doctor", &[]),
         ("accuracy", _) => accuracy::run(),
@@ -105,7 +122,10 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
                 args.extend(["--runner=wgpu".into(), "--runner=wgsl".into()]);
             }
             args.extend(matches.get_many("ARGS").into_iter().flatten().cloned());
-            program::run("bench-kernels", &args)
+            match benchmark {
+                "compile" => program::run("bench-compile", &args),
+                _ => program::run("bench-kernels", &args),
+            }
         }
         _ => unreachable!("clap accepts only the chores of `cli`"),
     }

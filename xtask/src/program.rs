@@ -1,14 +1,23 @@
-//! Runs one of the workspace's programs in release mode.
+//! Runs one of the workspace's programs.
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, stderr};
 use std::process::{Command, ExitCode};
 
-use crate::cargo::{announce, build_release, cargo};
+use crate::cargo::{announce, build_targets, cargo};
 use crate::{Result, llvm, vulkan};
 
-/// Builds and runs a binary, which reports its own errors.
+/// Builds a binary in release mode and runs it. It reports its own errors.
 pub fn run(binary: &str, args: &[OsString]) -> Result<ExitCode> {
+    run_as("release", binary, args)
+}
+
+/// Does so with debug assertions, under which the optimizer verifies the IR after each pass.
+pub fn run_checked(binary: &str, args: &[OsString]) -> Result<ExitCode> {
+    run_as("dev", binary, args)
+}
+
+fn run_as(profile: &str, binary: &str, args: &[OsString]) -> Result<ExitCode> {
     let found = llvm::find();
     announce(&found);
     let device = vulkan::find();
@@ -16,7 +25,10 @@ pub fn run(binary: &str, args: &[OsString]) -> Result<ExitCode> {
     let mut build = cargo("build", found.as_ref().ok());
     // The first build takes minutes, so a person sees its progress.
     build.args((!stderr().is_terminal()).then_some("--quiet"));
-    let [program] = build_release(build.args(["--bin", binary]), [binary])?;
+    let [program] = build_targets(
+        build.args(["--profile", profile, "--bin", binary]),
+        [binary],
+    )?;
     let status = Command::new(program)
         .args(args)
         .envs(device.iter().flat_map(vulkan::TestDevice::environment))

@@ -22,6 +22,8 @@
 mod allowances;
 mod ballast;
 mod edges;
+#[doc(hidden)]
+pub mod fuzzing;
 mod generator;
 mod harness;
 mod needs;
@@ -34,6 +36,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lanework_client::{Device, DeviceInfo, Error};
 
+use crate::fuzzing::Case;
 use crate::needs::Need;
 
 /// The seeds of the generated tests that [`tests`] holds.
@@ -108,7 +111,7 @@ impl Test {
         }
         let run = || match self.body {
             Body::Written { function, .. } => function(device),
-            Body::Generated { seed } => generator::compare(device, seed),
+            Body::Generated { seed } => Case::generate(seed, device.info()).test(device),
         };
         match catch_unwind(AssertUnwindSafe(run)) {
             Ok(result) => self.judge(result, device.info()),

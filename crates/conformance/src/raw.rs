@@ -4,6 +4,7 @@ use lanework_client::{Arg, Device, RawBuffer, RawLaunch, Result};
 use lanework_ir::{Const, Scalar, Verified};
 
 /// A kernel with all that it needs to run, on any device.
+#[derive(Clone)]
 pub(crate) struct Job {
     pub(crate) kernel: Verified,
     pub(crate) args: Vec<Input>,
@@ -44,6 +45,7 @@ impl Job {
 }
 
 /// An argument.
+#[derive(Clone)]
 pub(crate) enum Input {
     Scalar(Const),
     Read(Data),
@@ -51,12 +53,13 @@ pub(crate) enum Input {
 }
 
 /// The contents of a buffer.
+#[derive(Clone)]
 pub(crate) struct Data {
-    scalar: Scalar,
-    shape: Vec<usize>,
+    pub(crate) scalar: Scalar,
+    pub(crate) shape: Vec<usize>,
     values: Vec<Const>,
     /// The stride of the last axis on a device.
-    step: usize,
+    pub(crate) step: usize,
 }
 
 impl Data {

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use xshell::{Shell, cmd};
 
-use crate::cargo::{build_release, cargo, root};
+use crate::cargo::{build_targets, cargo, root};
 use crate::{Result, vulkan};
 
 const MOST_BYTES: u64 = 50_000_000;
@@ -49,7 +49,7 @@ pub fn run(out: Option<&Path>) -> Result<ExitCode> {
         build.args([kind, name]);
     }
     let names = TARGETS.map(|(_, name)| name);
-    let programs: Vec<_> = zip(names, build_release(&mut build, names)?).collect();
+    let programs: Vec<_> = zip(names, build_targets(build.arg("--release"), names)?).collect();
     let loader = vulkan::find().map(|device| device.loader());
     if loader.is_none() {
         println!(

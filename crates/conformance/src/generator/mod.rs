@@ -1,4 +1,4 @@
-//! Random kernels, whose results on a device are compared with the interpreter's.
+//! Random kernels, for [fuzzing](crate::fuzzing).
 //!
 //! A seed gives source IR without races, its data, a range and a group shape. The kernel has uniform and
 //! divergent branches and loops, breaks out of several blocks at once, locals, private arrays, atomics and
@@ -12,70 +12,17 @@ mod statements;
 mod values;
 mod writer;
 
-use lanework_client::{Device, Error, Result};
-use lanework_ir::Access;
-
-use crate::raw::{Data, Input, Job, agree};
-
-/// Runs the kernel of a seed on a device and on the interpreter.
-pub(crate) fn compare(device: &Device, seed: u64) -> Result<()> {
-    let job = writer::write(seed, device.info());
-    let want = job.run(&Device::new(lanework_check::runtime()?));
-    if let Some(difference) = difference(&job, job.run(device), want) {
-        let scalars = job.args.iter().filter_map(|arg| match arg {
-            Input::Scalar(value) => Some(value.to_string()),
-            _ => None,
-        });
-        panic!(
-            "seed {seed}: {difference}\nrange {:?}, group {:?}, scalars [{}]\n{:#}",
-            job.range,
-            job.group.as_deref().unwrap_or_default(),
-            scalars.collect::<Vec<_>>().join(", "),
-            *job.kernel,
-        );
-    }
-    Ok(())
-}
-
-fn difference(job: &Job, got: Result<Vec<Data>>, want: Result<Vec<Data>>) -> Option<String> {
-    match (got, want) {
-        (Ok(got), Ok(want)) => {
-            let memories = job.kernel.memories().map(|(_, memory)| memory);
-            let outputs = memories.filter(|memory| {
-                matches!(memory.space, lanework_ir::Space::Buffer(_, Access::Write))
-            });
-            outputs
-                .zip(got.iter().zip(&want))
-                .find_map(|(memory, (got, want))| {
-                    let mut pairs = got.values().iter().zip(want.values()).enumerate();
-                    let (at, (got, want)) = pairs.find(|(_, (got, want))| !agree(**got, **want))?;
-                    Some(format!(
-                        "element {at} of `{}` is {got}, not {want}",
-                        memory.name
-                    ))
-                })
-        }
-        (Err(Error::Fault(got)), Err(Error::Fault(want))) if got == want => None,
-        (got, want) => {
-            let [got, want] = [got, want].map(|result| match result {
-                Ok(_) => "success".to_owned(),
-                Err(error) => error.to_string(),
-            });
-            Some(format!(
-                "the device gave: {got}\nthe interpreter gave: {want}"
-            ))
-        }
-    }
-}
+pub(crate) use writer::write;
 
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
 
-    use lanework_client::DeviceInfo;
+    use lanework_client::{Device, DeviceInfo, Error, Result};
     use lanework_ir::Op;
 
-    use super::*;
+    use super::writer;
+    use crate::raw::Job;
 
     fn write(seed: u64) -> Job {
         writer::write(seed, &DeviceInfo::new("any", "a CPU"))
@@ -114,24 +61,6 @@ mod tests {
             (1..crate::SEEDS.count() / 3).contains(&faults),
             "{faults} kernels fault"
         );
-        Ok(())
-    }
-
-    #[test]
-    fn a_wrong_element_is_noticed() -> Result<()> {
-        let interpreter = Device::new(lanework_check::runtime()?);
-        let job = crate::SEEDS
-            .map(write)
-            .find(|job| job.run(&interpreter).is_ok());
-        let job = job.expect("most kernels do not fault");
-        let mut wrong = job.run(&interpreter)?;
-        let digests = wrong.pop().expect("each kernel writes digests");
-        wrong.push(Data::zeros(
-            digests.values()[0].scalar(),
-            &[digests.values().len()],
-        ));
-        let report = difference(&job, Ok(wrong), job.run(&interpreter));
-        assert!(report.is_some_and(|report| report.contains("`digests`")));
         Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! Random statements. Every loop ends, and every barrier is reached by the whole group.
 
 use lanework_ir::{
-    AtomicOp, BinaryOp, CauseData, CompareOp, Location, Op, Region, Scalar, Type, Value, Values,
+    Access, AtomicOp, BinaryOp, CauseData, CompareOp, Location, Op, Region, Scalar, Space, Type,
+    Value, Values,
 };
 
 use super::writer::{Bounded, Exit, Known, Spread, Writer};
@@ -35,7 +36,7 @@ impl Writer {
         self.b.set_span(span);
         let nests = self.budget > 0 && self.scope.nesting < MAX_NESTING;
         let may_wait = self.scope.converged && !self.shared.is_empty();
-        match self.random.below(24) {
+        match self.random.below(25) {
             0..=3 if nests => self.branch(),
             4..=6 if nests && self.scope.loops < MAX_LOOPS => self.repeat(),
             7 | 8 if nests => self.block(),
@@ -44,6 +45,7 @@ impl Writer {
             15 if may_wait => self.barrier(),
             16 | 17 => self.store(),
             18 => self.update(),
+            24 => self.update_own(),
             19 if self.fault_wanted => self.fault(),
             0 | 4 | 20 => {
                 let (scalar, spread) = (self.any_type(), self.any_spread());
@@ -67,10 +69,10 @@ impl Writer {
             let is_number = self.b.compare(CompareOp::Eq, value, value);
             let other = self.b.bits(scalar, 1);
             let number = self.b.select(is_number, value, other);
-            let word = if scalar.bits() == 32 {
-                Scalar::U32
-            } else {
-                Scalar::U64
+            let word = match scalar.bits() {
+                16 => Scalar::U16,
+                32 => Scalar::U32,
+                _ => Scalar::U64,
             };
             value = self.b.bitcast(number, word);
         }
@@ -91,7 +93,24 @@ impl Writer {
         let is_victim = self.b.compare(CompareOp::Eq, self.item, self.victim);
         let one = self.b.cast(is_victim, Scalar::U64);
         let spared = self.with(BinaryOp::Xor, one, 1);
-        match self.random.below(6) {
+        match self.random.below(8) {
+            6 => {
+                let (least, below) = (self.b.constant(i32::MIN), self.b.cast(one, Scalar::I32));
+                let doubled = self.with(BinaryOp::Mul, below, -2i64 as u64);
+                let divisor = self.with(BinaryOp::Add, doubled, 1);
+                let rest = self.b.binary(BinaryOp::Rem, least, divisor);
+                self.record(rest);
+            }
+            7 => {
+                let memory = &self.b.kernel()[self.inputs[0]];
+                let cause = self
+                    .b
+                    .cause(CauseData::out_of_bounds(memory, 0, Access::Read));
+                let index = self.wild_index(Spread::Any, 0);
+                let index = self.with(BinaryOp::And, index, 0xff);
+                let length = self.b.binary(BinaryOp::Add, index, spared);
+                self.b.statement(Op::CheckIndex(cause), &[index, length]);
+            }
             4 | 5 => {
                 let value = self.unguarded_read(self.scope.bounded[0], Spread::Uniform, 0);
                 self.record(value);
@@ -172,6 +191,34 @@ impl Writer {
         let spread = self.any_spread();
         let value = self.value(self.b.kernel()[memory].element, spread, 1);
         self.b.atomic(op, memory, &place, &[value]);
+    }
+
+    /// Any atomic on an element that only this item touches, so that its result is known.
+    fn update_own(&mut self) {
+        let (memory, place) = self.own_place(1);
+        let (scalar, space) = (
+            self.b.kernel()[memory].element,
+            self.b.kernel()[memory].space,
+        );
+        let op = self.random.pick(AtomicOp::ALL);
+        let has_width = scalar.bits() == 32 || (scalar.bits() == 64 && self.atomics_64);
+        let suits_floats = match op {
+            AtomicOp::Load | AtomicOp::Swap | AtomicOp::Min | AtomicOp::Max => true,
+            AtomicOp::Add => self.strict_floats,
+            // An exchange compares bits, and those of a NaN are not specified.
+            _ => false,
+        };
+        if space == Space::Private || !has_width || (scalar.is_float() && !suits_floats) {
+            return self.store();
+        }
+        let mut operands: Vec<_> = (0..op.operands())
+            .map(|_| self.value(scalar, Spread::Any, 1))
+            .collect();
+        if op == AtomicOp::CompareExchange && self.random.one_in(2) {
+            operands[0] = self.b.load(memory, &place);
+        }
+        let old = self.b.atomic(op, memory, &place, &operands);
+        self.learn(&[old]);
     }
 
     /// Builds a region inside the present scope, which is restored afterwards.
@@ -285,6 +332,18 @@ impl Writer {
         types.insert(0, self.b.ty(counter.from));
         first.insert(0, counter.from);
         let carried = self.b.open(&types);
+        if self.random.one_in(5) {
+            // An effect in the head happens once more than the body does.
+            let outer = self.scope.clone();
+            self.scope.converged &= spread == Spread::Uniform;
+            self.random.pick(&[
+                Self::assign as fn(&mut Self),
+                Self::store,
+                Self::update,
+                Self::leave,
+            ])(self);
+            self.scope = outer;
+        }
         let mut yields = carried.clone();
         yields.insert(0, self.b.compare(counter.test, carried[0], counter.to));
         let head = self.b.close(&yields);

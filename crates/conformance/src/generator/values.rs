@@ -1,7 +1,8 @@
 //! Random expressions. Only a read that is asked to can fault.
 
+use half::{bf16, f16};
 use lanework_ir::{
-    Access, BinaryOp, CompareOp, Const, Memory, Query, Scalar, UnaryOp, Value, Values,
+    Access, BinaryOp, CompareOp, Const, Memory, Op, Query, Scalar, UnaryOp, Value, Values,
 };
 
 use super::writer::{Bounded, Spread, Writer};
@@ -18,6 +19,8 @@ impl Writer {
         let small = random.below(40) as i64 - if scalar.is_unsigned() { 0 } else { 12 };
         let value = match (random.below(8), scalar) {
             (0, _) => random.pick(&edges::of(scalar)),
+            (_, Scalar::F16) => f16::from_f32(small as f32 * 0.37).into(),
+            (_, Scalar::BF16) => bf16::from_f32(small as f32 * 0.37).into(),
             (_, Scalar::F32) => (small as f32 * 0.37).into(),
             (_, Scalar::F64) => (small as f64 * 0.37).into(),
             (1, _) => Const::from_bits(scalar, random.bits()),
@@ -245,9 +248,12 @@ impl Writer {
     }
 
     fn float(&mut self, scalar: Scalar, spread: Spread, depth: u32) -> Value {
-        use BinaryOp::{Add, Div, Max, Min, Mul, Sub};
+        use BinaryOp::{Add, Div, Max, Min, Mul, Rem, Sub};
         use UnaryOp::{Abs, Ceil, Floor, Neg, RoundTiesEven, Sqrt, Trunc};
         let x = self.value(scalar, spread, depth);
+        if self.functions > 0 && self.random.one_in(3) {
+            return self.function(x, spread);
+        }
         if self.random.one_in(5) {
             let ops = [Neg, Abs, Sqrt, Floor, Ceil, Trunc, RoundTiesEven];
             return self.b.unary(self.random.pick(&ops), x);
@@ -257,8 +263,32 @@ impl Writer {
             let z = self.leaf(scalar, spread);
             return self.b.mul_add(x, y, z);
         }
-        let op = self.random.pick(&[Add, Add, Sub, Mul, Mul, Div, Min, Max]);
+        let op = self
+            .random
+            .pick(&[Add, Add, Sub, Mul, Mul, Div, Rem, Min, Max]);
         self.b.binary(op, x, y)
+    }
+
+    /// A function of the maths library. Each is hundreds of operations, so a kernel has few.
+    fn function(&mut self, x: Value, spread: Spread) -> Value {
+        self.functions -= 1;
+        let unary = UnaryOp::ALL
+            .iter()
+            .filter(|op| op.is_maths())
+            .map(|&op| Op::Unary(op));
+        let binary = BinaryOp::ALL
+            .iter()
+            .filter(|op| op.is_maths())
+            .map(|&op| Op::Binary(op));
+        let (op, ty) = (
+            self.random.pick(&Vec::from_iter(unary.chain(binary))),
+            self.b.ty(x),
+        );
+        let mut args = vec![x];
+        if matches!(op, Op::Binary(_)) {
+            args.push(self.leaf(ty.scalar(), spread));
+        }
+        self.b.value(op, &args, ty)
     }
 
     /// A float that is the same however a device orders, fuses or rounds its arithmetic.

@@ -90,8 +90,11 @@ pub(super) struct Writer {
     pub(super) victim: Value,
     pub(super) fault_wanted: bool,
     pub(super) budget: u32,
+    /// How many more maths functions it may have.
+    pub(super) functions: u32,
     pub(super) line: u32,
     pub(super) strict_floats: bool,
+    pub(super) atomics_64: bool,
     outputs: Vec<(Memory, Owner)>,
     private: Memory,
     args: Vec<Input>,
@@ -104,7 +107,7 @@ pub(super) struct Writer {
 }
 
 /// The kernel of a seed, and its launch.
-pub(super) fn write(seed: u64, device: &DeviceInfo) -> Job {
+pub(crate) fn write(seed: u64, device: &DeviceInfo) -> Job {
     let mut writer = Writer::new(seed, device);
     writer.declare();
     writer.weigh();
@@ -119,15 +122,14 @@ pub(super) fn write(seed: u64, device: &DeviceInfo) -> Job {
 
 impl Writer {
     fn new(seed: u64, device: &DeviceInfo) -> Self {
-        use Scalar::{Bool, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+        use Scalar::{F32, I32, U32, U64};
         let mut random = Random::new(seed);
         let cooperates = random.one_in(2);
         let (group, range) = launch_shape(&mut random, cooperates);
         let mut b = Builder::new(format!("seed_{seed}"), range.len());
         let mut types = vec![U32, I32];
-        types.extend(
-            [(); 3].map(|()| random.pick(&[Bool, F32, F32, F64, I8, I16, I64, U8, U16, U64])),
-        );
+        types.extend([(); 3].map(|()| random.pick(Scalar::ALL)));
+        types.extend(random.one_in(2).then_some(F32));
         types.retain(|&scalar| device.supports(scalar));
 
         let items = range.iter().product::<usize>() as u64;
@@ -136,10 +138,16 @@ impl Writer {
             U64 if !device.has(Feature::Atomics64) => U32,
             total => total,
         };
+        let combining = AtomicOp::ALL
+            .iter()
+            .copied()
+            .filter(|op| op.combiner().is_some());
+        let totalling = random.pick(&Vec::from_iter(combining));
+        let start = Const::from_bits(total, random.bits());
         let totals = b.buffer("totals", total, 1, Layout::Contiguous, Access::Write);
         let args = vec![
             Input::Scalar(random.below(items + items / 4).into()),
-            Input::Write(Data::zeros(total, &[7])),
+            Input::Write(Data::new(total, &[7], [start; 7])),
         ];
         let mut shared = Vec::new();
         if cooperates {
@@ -149,16 +157,14 @@ impl Writer {
         }
         let private_shape = random.pick(&[&[1][..], &[4], &[7], &[2, 3]]);
         Self {
-            totals: (
-                random.pick(&[AtomicOp::Add, AtomicOp::Max, AtomicOp::Xor]),
-                totals,
-            ),
+            totals: (totalling, totals),
             private: b.private("private", random.pick(&types), private_shape),
             digest: b.local("digest", U32),
             item: flatten(&mut b, Query::Global, Query::Extent),
             victim: b.param(victim),
             fault_wanted: random.one_in(5),
             budget: random.pick(&[3, 6, 10, 16, 24]),
+            functions: 0,
             mirrored: random.one_in(3),
             is_heavy: !random.one_in(5),
             scope: Scope {
@@ -171,6 +177,7 @@ impl Writer {
             uniform_locals: Vec::new(),
             line: 0,
             strict_floats: device.strict_floats,
+            atomics_64: device.has(Feature::Atomics64),
             b,
             random,
             types,
