@@ -82,7 +82,17 @@ impl<B: Backend> fmt::Debug for Host<B> {
 
 fn compile(backend: &dyn Backend, kernel: &Verified, key: &Key) -> Result<Program> {
     let specialisation = Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
-    let lowered = lanework_opt::lower(kernel, &specialisation, &backend.target())
+    let mut target = backend.target();
+    target.has_fma &= has_fma();
+    let lowered = lanework_opt::lower(kernel, &specialisation, &target)
         .map_err(|refusal| Error::refused(kernel.name(), refusal))?;
     Program::compile(backend, kernel, lowered)
+}
+
+/// Whether this CPU fuses a product and a sum. One that does not would call a function for it.
+fn has_fma() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::arch::is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    true
 }

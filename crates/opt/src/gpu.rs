@@ -26,6 +26,7 @@ use crate::passes::narrow::{Narrowing, narrow};
 use crate::passes::promote_locals::promote_locals;
 use crate::passes::promote_small_types::promote_small_types;
 use crate::passes::record_faults::{Faults, record_faults};
+use crate::passes::relax_floats::relax_floats;
 use crate::passes::remove_breaks::remove_breaks;
 use crate::passes::remove_dead_code::remove_dead_code;
 use crate::passes::simplify::Learn;
@@ -115,6 +116,7 @@ pub fn plan_for_gpu(source: &Verified, spec: &Specialisation) -> Result<GpuPlan,
     kernel = run_pass("expand_halves", &kernel, |k| {
         expand_halves(k, Floats::Relaxed)
     });
+    kernel = run_pass("relax_floats", &kernel, |k| relax_floats(k, true));
     if source.cooperates() {
         kernel = run_pass("expand_groups", &kernel, |k| {
             expand_groups(k, &spec.group, spec.subgroup_size())

@@ -11,6 +11,7 @@ use crate::passes::expose_checks::{AfterFault, expose_checks};
 use crate::passes::legalise::legalise;
 use crate::passes::pack_bools::pack_bools;
 use crate::passes::promote_locals::promote_locals;
+use crate::passes::relax_floats::relax_floats;
 use crate::passes::remove_breaks::remove_breaks;
 use crate::passes::remove_dead_code::remove_dead_code;
 use crate::passes::simplify::{Learn, simplify};
@@ -144,6 +145,9 @@ const CPU: &[(&str, Pass)] = &[
     }),
     ("expand_halves", |kernel, _| {
         expand_halves(kernel, Floats::Strict)
+    }),
+    ("relax_floats", |kernel, job| {
+        relax_floats(kernel, job.target.has_fma)
     }),
     ("expand_maths", |kernel, _| expand_maths(kernel)),
     ("expand_groups", |kernel, job| {

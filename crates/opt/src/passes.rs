@@ -16,6 +16,7 @@ pub(crate) mod pack_bools;
 pub(crate) mod promote_locals;
 pub(crate) mod promote_small_types;
 pub(crate) mod record_faults;
+pub(crate) mod relax_floats;
 pub(crate) mod remove_breaks;
 pub(crate) mod remove_dead_code;
 pub(crate) mod simplify;

@@ -14,6 +14,8 @@ pub struct Target {
     pub registers: u32,
     /// Whether the code generator takes an operation on vectors. The others are done lane by lane.
     pub native: fn(VectorOp) -> bool,
+    /// Whether `MulAdd` is one instruction, so that `fast_math` gains by it. It is at first.
+    pub has_fma: bool,
     pub(crate) always_widen: bool,
 }
 
@@ -24,6 +26,7 @@ impl Target {
             vector_bits,
             registers,
             native,
+            has_fma: true,
             always_widen: false,
         }
     }
