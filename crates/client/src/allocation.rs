@@ -75,12 +75,13 @@ impl History {
     /// Waits for the older half of the launches, if there are too many.
     pub(crate) fn throttle(&self, device: &Device) {
         if self.0.len() > MAX_QUEUED {
-            device.runtime().flush();
-            for status in &self.0[..self.0.len() - MAX_QUEUED / 2] {
-                // A failure stays in the history, for a read to report.
-                let _ = block_on(status.wait());
-            }
+            wait_quietly(device, &self.0[..self.0.len() - MAX_QUEUED / 2]);
         }
+    }
+
+    /// Waits for all the launches, and reports nothing.
+    pub(crate) fn settle(&self, device: &Device) {
+        wait_quietly(device, &self.0);
     }
 
     /// Waits for the launches, and reports the first failure.
@@ -92,6 +93,14 @@ impl History {
                 .inspect_err(|_| status.set_reported(true))?;
         }
         Ok(())
+    }
+}
+
+fn wait_quietly(device: &Device, launches: &[Status]) {
+    device.runtime().flush();
+    for status in launches {
+        // A failure stays in the history, for a read to report.
+        let _ = block_on(status.wait());
     }
 }
 

@@ -215,7 +215,7 @@ pub enum Error {
 
     /// A kernel whose items cooperate was launched over a range that ends within a group.
     #[error(
-        "kernel `{kernel}` has a barrier or shared memory, but its range {range:?} is no multiple of its group {group:?}\n  use `launch_groups`, and test the index in the kernel"
+        "kernel `{kernel}` has a barrier, shared memory or a subgroup operation, but its range {range:?} is no multiple of its group {group:?}\n  use `launch_groups`, and test the index in the kernel"
     )]
     #[non_exhaustive]
     PartialGroup {
@@ -240,6 +240,25 @@ pub enum Error {
         kernel: String,
         bytes: u64,
         limit: u64,
+    },
+
+    /// A launch does not give the length of a shared array that is sized at launch.
+    #[error(
+        "kernel `{kernel}` has the shared array `{name}`, which is sized at launch, but was given no length for it\n  add `.shared_len({name:?}, length)`"
+    )]
+    #[non_exhaustive]
+    NoSharedLength { kernel: String, name: String },
+
+    /// A launch gives a length that no shared array takes.
+    #[error(
+        "kernel `{kernel}` has no shared array `{name}` that is sized at launch\n  {}",
+        if .known.is_empty() { "leave out `.shared_len(..)`".into() } else { format!("use one of: {}", .known.join(", ")) }
+    )]
+    #[non_exhaustive]
+    UnknownSharedLength {
+        kernel: String,
+        name: String,
+        known: Vec<String>,
     },
 
     /// A kernel's own arrays and values take more than the device has.

@@ -6,9 +6,10 @@ use lanework_ir::{Const, MAX_RANK, Verified};
 use smallvec::SmallVec;
 
 use crate::allocation::Locks;
+use crate::bound::Bound;
 use crate::group::{self, Group};
-use crate::runtime::Dispatch;
-use crate::{Device, Error, RawBuffer, Result, Table, support, validate};
+use crate::runtime::{Dispatch, block_on};
+use crate::{Device, Error, RawBuffer, Result, Table, output, support, validate};
 
 /// An argument of a launch.
 #[derive(Debug)]
@@ -41,6 +42,8 @@ impl Arg<'_> {
 ///
 /// A launch returns what validation and compilation find, and then nothing has run. A [`Fault`](crate::Fault)
 /// surfaces later, at a read of a buffer that the launch could write or at [`Device::sync`].
+///
+/// A launch of a kernel that prints waits for the kernel, and prints before it returns.
 #[derive(Debug)]
 #[must_use = "nothing runs until it is launched"]
 pub struct RawLaunch<'a> {
@@ -48,6 +51,8 @@ pub struct RawLaunch<'a> {
     args: SmallVec<[Arg<'a>; 8]>,
     group: Option<Group>,
     device: Option<Device>,
+    /// The lengths of the shared arrays that are sized at launch, by name.
+    lengths: Vec<(String, u64)>,
     /// The kernel's last arguments, which are added once the device is known.
     tables: Option<Arc<[Table]>>,
     /// Why they could not be.
@@ -66,6 +71,7 @@ impl<'a> RawLaunch<'a> {
             args: args.into_iter().collect(),
             group: None,
             device: None,
+            lengths: Vec::new(),
             tables: None,
             no_tables: None,
             plane_axes: 0,
@@ -90,6 +96,12 @@ impl<'a> RawLaunch<'a> {
     /// Sets the number of items in a group along each axis. Without it the kernel's own shape holds, or one is picked.
     pub fn group(mut self, shape: &[u32]) -> Self {
         self.group = Some(shape.into());
+        self
+    }
+
+    /// Gives the length of the shared arrays that are sized at launch under a name.
+    pub fn shared_len(mut self, name: &str, length: usize) -> Self {
+        self.lengths.push((name.into(), length as u64));
         self
     }
 
@@ -145,7 +157,8 @@ impl<'a> RawLaunch<'a> {
             .filter(|range| range.len() == self.kernel.rank());
         let group = self.group_for(device, range)?;
         let extent: Extent = group.iter().map(|&items| items.into()).collect();
-        device.runtime().prepare(&self.dispatch(&group, &extent))
+        let prepare = |dispatch: &Dispatch<'_>| device.runtime().prepare(dispatch);
+        self.dispatch(self.bind(device)?.as_ref(), &group, &extent, prepare)
     }
 
     fn device(&self) -> Result<&Device> {
@@ -231,38 +244,67 @@ impl<'a> RawLaunch<'a> {
         self.run(device, &group, &extent)
     }
 
-    fn dispatch<'b>(&'b self, group: &'b [u32], extent: &'b [u64]) -> Dispatch<'b> {
-        Dispatch {
-            kernel: &self.kernel,
-            args: &self.args,
-            group,
-            extent,
+    /// What the launch adds to the kernel and its arguments, if anything.
+    fn bind(&self, device: &Device) -> Result<Option<Bound>> {
+        if self.kernel.is_bound() && self.lengths.is_empty() {
+            return Ok(None);
+        }
+        let bound = Bound::new(&self.kernel, &self.lengths, device)?;
+        support::kernel(&bound.kernel, device.info())?;
+        Ok(Some(bound))
+    }
+
+    fn dispatch<T>(
+        &self,
+        bound: Option<&Bound>,
+        group: &[u32],
+        extent: &[u64],
+        work: impl FnOnce(&Dispatch<'_>) -> T,
+    ) -> T {
+        let with = |kernel: &Verified, args: &[Arg<'_>]| {
+            work(&Dispatch {
+                kernel,
+                args,
+                group,
+                extent,
+            })
+        };
+        match bound {
+            Some(bound) => bound.with_args(&self.args, |args| with(&bound.kernel, args)),
+            None => with(&self.kernel, &self.args),
         }
     }
 
     fn run(&self, device: &Device, group: &[u32], extent: &[u64]) -> Result<()> {
+        let bound = self.bind(device)?;
         if extent.contains(&0) {
             return Ok(());
         }
-        let dispatch = self.dispatch(group, extent);
         let buffers = validate::buffers(&self.kernel, &self.args);
         let mut locks = Locks::take(
             buffers.map(|(memory, buffer)| (&*buffer.allocation, validate::access(memory))),
         );
         let mut history = locks.history();
-        let status = match history.failure() {
+        let log = bound.as_ref().and_then(|bound| bound.log.as_ref());
+        if log.is_some() {
+            // Nothing is printed from the data of a launch that is yet to fail.
+            history.settle(device);
+        }
+        let start = |dispatch: &Dispatch<'_>| match history.failure() {
             // Spoiled data could keep a kernel looping for ever, so the launch fails unrun, as its source did.
-            Some(failure) => device
-                .runtime()
-                .prepare(&dispatch)
-                .map(|()| failure.clone())?,
-            None => device.runtime().launch(&dispatch)?,
+            Some(failure) => device.runtime().prepare(dispatch).map(|()| failure.clone()),
+            None => device.runtime().launch(dispatch),
         };
+        let status = self.dispatch(bound.as_ref(), group, extent, start)?;
         history.push(&status);
         locks.set_written(&history);
         device.track(&status);
         drop(locks);
         history.throttle(device);
+        if let Some(log) = log {
+            // The log is no argument of the user's, so a fault does not spoil it.
+            output::show(&self.kernel, block_on(log.fetch()));
+        }
         Ok(())
     }
 }

@@ -5,6 +5,7 @@
 //! [`runtime`] is for those who write a runtime.
 
 mod allocation;
+mod bound;
 mod buffer;
 mod containers;
 mod data;
@@ -17,6 +18,7 @@ mod geometry;
 mod group;
 mod info;
 mod launch;
+mod output;
 mod partial;
 #[doc(hidden)]
 pub mod planes;
@@ -42,6 +44,7 @@ pub use fault::Fault;
 pub use finding::{NanOrigin, Race, RaceScope, Touch, TouchKind, UnwrittenRead};
 pub use info::{DeviceInfo, DeviceKind, Feature, Limits};
 pub use launch::{Arg, RawLaunch};
+pub use output::{Output, capture_output};
 pub use prefetch::Prefetch;
 pub use profile::LaunchTime;
 pub use raw::RawBuffer;

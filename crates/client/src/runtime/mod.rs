@@ -173,7 +173,8 @@ pub type Sink = Box<dyn FnOnce(&[u8]) + Send>;
 ///
 /// Each argument has its parameter's kind, element type, rank and layout, and belongs to this runtime. A buffer that
 /// may be written shares its allocation with no other, and does not overlap itself. The group, shared memory and private
-/// memory are within the device's limits. If the kernel cooperates, the extent is a multiple of the group.
+/// memory are within the device's limits. If the kernel cooperates, the extent is a multiple of the group. The kernel
+/// [is bound](Verified::is_bound).
 #[derive(Clone, Copy, Debug)]
 pub struct Dispatch<'a> {
     pub(crate) kernel: &'a Verified,

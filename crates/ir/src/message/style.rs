@@ -173,8 +173,10 @@ fn count(rest: &mut &str) -> Result<Option<Count>, String> {
 
 impl fmt::Display for Style {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(align) = self.align {
-            write!(f, "{}{align}", self.fill)?;
+        match (self.fill, self.align) {
+            (' ', Some(align)) => write!(f, "{align}")?,
+            (fill, Some(align)) => write!(f, "{fill}{align}")?,
+            (_, None) => {}
         }
         for (is_set, flag) in [(self.plus, "+"), (self.alternate, "#"), (self.zeros, "0")] {
             f.write_str(if is_set { flag } else { "" })?;
