@@ -74,6 +74,10 @@ fn cli() -> Command {
     let plant = Command::new("plant").about(
         "Plants miscompiles in a copy of the workspace, and fails unless the fuzzer finds each",
     );
+    let stress = passing_on(
+        "stress",
+        "Runs many threads, launches and faults, and fails on a wrong answer or growing memory: [DEVICE]...",
+    );
     let lint = Command::new("lint").about("Runs rustfmt, clippy and rustdoc with warnings denied");
     let doctor = Command::new("doctor")
         .about("Reports on every device, and runs a kernel on each that works");
@@ -85,7 +89,9 @@ fn cli() -> Command {
     Command::new("xtask")
         .bin_name("cargo xtask")
         .about("The chores of the Lanework workspace")
-        .subcommands([demo, doctor, test, fuzz, plant, accuracy, lint, bench, pack])
+        .subcommands([
+            demo, doctor, test, fuzz, plant, stress, accuracy, lint, bench, pack,
+        ])
         .subcommand_required(true)
         .arg_required_else_help(true)
 }
@@ -110,6 +116,10 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         ("fuzz", _) => {
             let args = matches.get_many("ARGS").into_iter().flatten();
             program::run_checked("fuzz", &Vec::from_iter(args.cloned()))
+        }
+        ("stress", _) => {
+            let args = matches.get_many("ARGS").into_iter().flatten();
+            program::run("stress", &Vec::from_iter(args.cloned()))
         }
         ("plant", _) => plant::run(),
         ("lint", _) => lint::run(),

@@ -38,6 +38,8 @@ use lanework_client::{Device, DeviceInfo, Error};
 
 use crate::fuzzing::Case;
 use crate::needs::Need;
+#[doc(hidden)]
+pub use crate::suite::stress::Stress;
 
 /// The seeds of the generated tests that [`tests`] holds.
 const SEEDS: Range<u64> = 0..40;

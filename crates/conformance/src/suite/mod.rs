@@ -22,6 +22,7 @@ mod packing;
 mod races;
 mod sharing;
 mod sizes;
+pub(crate) mod stress;
 mod validation;
 mod views;
 mod widths;
@@ -52,4 +53,5 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     buffers::TESTS,
     sizes::TESTS,
     identity::TESTS,
+    stress::TESTS,
 ];
