@@ -121,14 +121,14 @@ impl<'a> Launch<'a> {
         }
         let mut from = 0;
         while let (step, Pause::Meeting) = self.round(count, from)? {
-            from = self.meet(step);
+            from = self.meet(step)?;
         }
         Ok(())
     }
 
     /// Does what the parked items have met for, and gives the step at which they go on.
-    fn meet(&mut self, step: usize) -> usize {
-        match self.program.steps[step] {
+    fn meet(&mut self, step: usize) -> Result<usize> {
+        Ok(match self.program.steps[step] {
             Step::Decide { condition, target }
                 if self.parked[0].registers[condition as usize] == 0 =>
             {
@@ -139,12 +139,12 @@ impl<'a> Launch<'a> {
                 step + 1
             }
             Step::Group(op, exchange) => {
-                self.exchange_in_group(op, exchange);
+                self.exchange_in_group(step, op, exchange)?;
                 self.memories.clock.start_phase();
                 step + 1
             }
             _ => step + 1,
-        }
+        })
     }
 
     /// Values do not outlive their `items`, so the items share the registers, but for those of the locals. Lanes that

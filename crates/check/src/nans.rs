@@ -75,6 +75,6 @@ impl Watch<Reg> {
     }
 }
 
-fn is_nan(x: Const) -> bool {
+pub(crate) fn is_nan(x: Const) -> bool {
     eval(Op::Compare(CompareOp::Ne), &[x, x], Scalar::Bool) == Some(true.into())
 }

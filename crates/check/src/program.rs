@@ -37,6 +37,8 @@ pub(crate) struct Program {
     pub(crate) has_meetings: bool,
     /// Whether some step is a [`Step::Subgroup`].
     pub(crate) has_subgroups: bool,
+    /// Whether to make a NaN is a failure.
+    pub(crate) finds_nans: bool,
     /// What the steps do to each memory, without repeats.
     pub(crate) deeds: Vec<Vec<Deed>>,
 }

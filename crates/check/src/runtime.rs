@@ -174,12 +174,13 @@ impl Interpreter {
             }
             None => lanework_opt::expand_maths(source),
         };
-        let program = flatten(&kernel, &watches).map_err(|inst| {
+        let mut program = flatten(&kernel, &watches).map_err(|inst| {
             let (name, at) = (kernel[inst].op.name(), &kernel[kernel[inst].span]);
             bug(format!(
                 "the `{name}` at {at} needs an item, but is outside `items`"
             ))
         })?;
+        program.finds_nans = self.checks.nans;
         Ok(Prepared { kernel, program })
     }
 }

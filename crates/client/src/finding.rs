@@ -114,7 +114,7 @@ pub struct NanOrigin {
     pub item: Vec<u64>,
     /// The operation's name in the IR.
     pub operation: String,
-    /// The numbers that it took, none of which is a NaN.
+    /// The numbers that it took, none of which is a NaN. Those of a whole subgroup or group are left out.
     pub operands: Vec<Const>,
 }
 

@@ -9,8 +9,10 @@ use lanework_client::Result;
 use lanework_ir::{Const, GroupOp, SubgroupOp};
 
 use super::{Launch, Parked, Stop};
+use crate::failure::Failure;
 use crate::machine::Pause;
-use crate::program::{Exchange, Step};
+use crate::nans::is_nan;
+use crate::program::{Exchange, Reg, Step};
 
 impl Launch<'_> {
     /// Runs the first `count` parked items from a step up to their next meeting or their end.
@@ -34,7 +36,12 @@ impl Launch<'_> {
         Ok(stops[0])
     }
 
-    pub(super) fn exchange_in_group(&mut self, op: GroupOp, exchange: Exchange) {
+    pub(super) fn exchange_in_group(
+        &mut self,
+        step: usize,
+        op: GroupOp,
+        exchange: Exchange,
+    ) -> Result<()> {
         let brought = |item: &Parked| item.brought(exchange).0;
         let values: Vec<Const> = self.parked.iter().map(brought).collect();
         let (_, n) = self.parked[0].brought(exchange);
@@ -42,6 +49,7 @@ impl Launch<'_> {
         for (item, result) in self.parked.iter_mut().zip(results) {
             item.registers[exchange.to as usize] = result.bits();
         }
+        self.watch_exchange(step, exchange, 0..self.parked.len())
     }
 
     /// Goes on until no lane waits for another.
@@ -51,6 +59,10 @@ impl Launch<'_> {
             if let Step::Subgroup(op, exchange) = self.program.steps[step] {
                 let takes_part = stops.iter().map(|stop| stop.0 == step);
                 exchange_in_subgroup(&mut self.parked[items.clone()], takes_part, op, exchange);
+                let lanes = items
+                    .clone()
+                    .filter(|item| stops[item - items.start].0 == step);
+                self.watch_exchange(step, exchange, lanes)?;
             }
             for (item, stop) in items.clone().zip(&mut *stops) {
                 if stop.0 == step {
@@ -59,6 +71,34 @@ impl Launch<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Fails if NaNs are looked for, and some parked items have just got one out of their numbers.
+    fn watch_exchange(
+        &mut self,
+        step: usize,
+        Exchange { ty, to, x, .. }: Exchange,
+        mut items: impl Iterator<Item = usize> + Clone,
+    ) -> Result<()> {
+        let holds_nan = |item: usize, register: Reg| {
+            is_nan(Const::from_bits(
+                ty,
+                self.parked[item].registers[register as usize],
+            ))
+        };
+        if !self.program.finds_nans || items.clone().any(|item| holds_nan(item, x)) {
+            return Ok(());
+        }
+        let Some(item) = items.find(|&item| holds_nan(item, to)) else {
+            return Ok(());
+        };
+        self.swap_with(item);
+        let inst = self.program.origins[step];
+        let failure = Failure::Nan {
+            op: self.kernel[inst].op,
+            operands: Vec::new(),
+        };
+        Err(failure.into_error(self.kernel, inst, &self.item()[..self.kernel.rank()]))
     }
 
     fn resume_item(&mut self, item: usize, from: usize) -> Result<Stop> {
