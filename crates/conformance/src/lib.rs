@@ -39,6 +39,7 @@ use lanework_client::{Device, DeviceInfo, Error};
 use crate::fuzzing::Case;
 use crate::needs::Need;
 #[doc(hidden)]
+pub use crate::suite::maths::Accuracy;
 pub use crate::suite::stress::Stress;
 
 /// The seeds of the generated tests that [`tests`] holds.

@@ -13,7 +13,7 @@ mod indexing;
 mod language;
 mod launches;
 mod limits;
-mod maths;
+pub(crate) mod maths;
 mod methods;
 mod native;
 mod opcodes;
