@@ -8,7 +8,7 @@ use half::{bf16, f16};
 use lanework_ir::{Const, Scalar};
 
 use crate::element::Encoding;
-use crate::{Element, RawBuffer, Result};
+use crate::{Element, Outline, Outlined, RawBuffer, Result};
 
 /// A type that buffers and shared memory can hold, and that a kernel can take by value or as a constant.
 ///
@@ -59,6 +59,8 @@ pub enum Kind {
 #[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Record {
+    /// The struct, or the enum of the variant.
+    pub outline: &'static Outline,
     pub name: &'static str,
     /// Unnamed fields are called by their numbers.
     pub fields: Vec<(&'static str, Kind)>,
@@ -173,7 +175,11 @@ impl<T: Data, const N: usize> Data for [T; N] {
 
 impl<T: Data> Data for Option<T> {
     fn kind() -> Kind {
-        let variant = |name, fields| Record { name, fields };
+        let variant = |name, fields| Record {
+            outline: Self::OUTLINE,
+            name,
+            fields,
+        };
         Kind::Enum(vec![
             (0, variant("None", Vec::new())),
             (1, variant("Some", vec![("0", T::kind())])),

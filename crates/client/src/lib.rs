@@ -18,6 +18,7 @@ mod geometry;
 mod group;
 mod info;
 mod launch;
+mod outline;
 mod output;
 mod partial;
 #[doc(hidden)]
@@ -44,6 +45,8 @@ pub use fault::Fault;
 pub use finding::{NanOrigin, Race, RaceScope, Touch, TouchKind, UnwrittenRead};
 pub use info::{DeviceInfo, DeviceKind, Feature, Limits};
 pub use launch::{Arg, RawLaunch};
+#[doc(hidden)]
+pub use outline::{Outline, Outlined, Variant};
 pub use output::{Output, capture_output};
 pub use prefetch::Prefetch;
 pub use profile::LaunchTime;

@@ -34,12 +34,13 @@ mod select;
 
 pub use lanework_check::Checks;
 pub use lanework_client::{
-    Arg, Buffer, Device, DeviceInfo, DeviceKind, Element, Error, Fault, Feature, FloatElement,
-    LaunchTime, Limits, NanOrigin, Prefetch, Race, RaceScope, RawBuffer, RawLaunch, Result,
-    Runtime, Shape, ToDevice, Touch, TouchKind, UnwrittenRead, Widest, WithFloats, Zeros, runtime,
+    Arg, Buffer, Data, Device, DeviceInfo, DeviceKind, Element, Error, Fault, Feature,
+    FloatElement, LaunchTime, Limits, NanOrigin, Prefetch, Race, RaceScope, RawBuffer, RawLaunch,
+    Result, Runtime, Shape, ToDevice, Touch, TouchKind, UnwrittenRead, Widest, WithFloats, Zeros,
+    runtime,
 };
 pub use lanework_ir as ir;
-pub use lanework_lang::__facade::{ToDevice, device, kernel};
+pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
 #[doc(hidden)]
 pub use lanework_lang::__private;
 pub use lanework_lang::{Atomic, Float, Item, Launch, View, shared};
@@ -52,7 +53,7 @@ pub use select::{
 
 /// What kernels and their callers need: `use lanework::prelude::*`.
 pub mod prelude {
-    pub use lanework_client::{Buffer, Device, ToDevice, Zeros};
-    pub use lanework_lang::__facade::{ToDevice, device, kernel};
+    pub use lanework_client::{Buffer, Data, Device, ToDevice, Zeros};
+    pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
     pub use lanework_lang::{Atomic, Float, Item, View, shared};
 }

@@ -1,11 +1,11 @@
 //! A kernel with its arguments.
 
-use lanework_client::{Arg, Buffer, Device, Element, RawLaunch, Result, Shape};
-use lanework_ir::Verified;
+use lanework_client::{Arg, Buffer, Data, Device, Element, Error, RawLaunch, Result, Shape};
+use lanework_ir::{Const, Verified};
 use smallvec::SmallVec;
 
 use crate::cache::Cache;
-use crate::probe::{Data, Traced};
+use crate::probe::Traced;
 use crate::signature::Signature;
 
 /// What calling a kernel gives: the kernel and its arguments, to be run over `D` axes.
@@ -80,50 +80,81 @@ impl<'a, const D: usize> Launch<'a, D> {
 
 /// The arguments of a launch, as a kernel's function collects them.
 #[derive(Debug)]
-pub struct Arguments<'a>(SmallVec<[Arg<'a>; 8]>);
+pub struct Arguments<'a> {
+    passed: SmallVec<[Arg<'a>; 8]>,
+    /// The scalars of the `#[comptime]` arguments.
+    constants: Vec<Const>,
+}
 
 impl<'a> Arguments<'a> {
     /// Makes room for about `count`.
     pub fn with_capacity(count: usize) -> Self {
-        Self(SmallVec::with_capacity(count))
+        Self {
+            passed: SmallVec::with_capacity(count),
+            constants: Vec::new(),
+        }
     }
 
     /// Adds each scalar of a value.
-    pub fn data<T: Data<Form>, Form>(&mut self, value: &T) {
-        value.for_each_scalar(&mut |scalar| self.0.push(Arg::Scalar(scalar)));
+    pub fn data<T: Data>(&mut self, value: &T) {
+        T::put(value, &mut |scalar| self.passed.push(Arg::Scalar(scalar)));
+    }
+
+    /// Adds a value that is compiled in.
+    pub fn constant<T: Data>(&mut self, value: &T) {
+        T::put(value, &mut |scalar| self.constants.push(scalar));
     }
 
     /// Adds a buffer that is only read.
     pub fn read<T: Element, const D: usize>(&mut self, buffer: &'a Buffer<T, D>) {
-        self.0.push(Arg::Read(buffer.raw()));
+        self.passed.push(Arg::Read(buffer.raw()));
     }
 
     /// Adds a buffer that may be written.
     pub fn write<T: Element, const D: usize>(&mut self, buffer: &'a mut Buffer<T, D>) {
-        self.0.push(Arg::Write(buffer.raw_mut()));
+        self.passed.push(Arg::Write(buffer.raw_mut()));
     }
 }
 
 /// Makes a launch of the kernel that `source` describes. Each specialisation of a generic kernel has a
 /// closure type of its own, which is its key in the cache.
 pub fn launch<'a, const D: usize, Source>(
+    name: &str,
     cache: &Cache,
     arguments: Arguments<'a>,
     source: Source,
 ) -> Launch<'a, D>
 where
-    Source: Fn() -> (fn(&mut Signature<D>), Traced) + 'static,
+    Source: Fn() -> (fn(&mut Signature<D>), Traced) + Sync + 'static,
 {
-    let kernel = cache.get_or_lower(std::any::TypeId::of::<Source>(), &|| {
-        let (declare, traced) = source();
-        let mut signature = Signature::default();
-        declare(&mut signature);
-        crate::lower::kernel(&signature.finish(), &traced)
+    let Arguments { passed, constants } = arguments;
+    let kernel = cache.get_or_lower(std::any::TypeId::of::<Source>(), &constants, &|| {
+        on_a_deep_stack(name, &|| {
+            let (declare, traced) = source();
+            let mut signature = Signature::new(constants.clone());
+            declare(&mut signature);
+            crate::lower::kernel(&signature.finish(), &traced)
+        })
     });
     Launch(kernel.map(|kernel| {
-        let launch = RawLaunch::new(&kernel, arguments.0);
+        let launch = RawLaunch::new(&kernel, passed);
         (kernel, launch)
     }))
+}
+
+/// Lowers a kernel on a thread of its own, so that the limits on nesting hold whatever the caller's stack.
+fn on_a_deep_stack(name: &str, lower: &(dyn Fn() -> Result<Verified> + Sync)) -> Result<Verified> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(crate::lower::STACK_BYTES);
+        let thread = thread
+            .name("lanework-lower".to_owned())
+            .spawn_scoped(scope, lower);
+        let thread = thread
+            .map_err(|error| Error::refused(name, format!("no thread could lower it: {error}")))?;
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// A group shape as the IR has it. A length that does not fit stays too large for any device.

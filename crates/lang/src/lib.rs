@@ -40,8 +40,8 @@ mod view;
 
 pub use atomic::Atomic;
 pub use item::Item;
-pub use lanework_client::ToDevice;
-pub use lanework_macros::{ToDevice, device, kernel};
+pub use lanework_client::{Data, ToDevice};
+pub use lanework_macros::{Data, ToDevice, device, kernel};
 pub use launch::Launch;
 pub use number::Float;
 pub use view::View;
@@ -50,7 +50,7 @@ pub use view::View;
 pub mod prelude {
     pub use lanework_client::Zeros;
 
-    pub use crate::{Atomic, Float, Item, ToDevice, View, device, kernel, shared};
+    pub use crate::{Atomic, Data, Float, Item, ToDevice, View, device, kernel, shared};
 }
 
 /// Memory that the items of a group share: `shared!(T)` is a `&mut T` that starts as zeros.
@@ -81,28 +81,35 @@ macro_rules! shared {
 #[doc(hidden)]
 pub mod __facade {
     pub use lanework_macros::{
-        FacadeToDevice as ToDevice, facade_device as device, facade_kernel as kernel,
+        FacadeData as Data, FacadeToDevice as ToDevice, facade_device as device,
+        facade_kernel as kernel,
     };
 }
 
 /// What the macros' expansions name.
 #[doc(hidden)]
 pub mod __private {
-    pub use lanework_client::{Buffer, Destination, Result, Transfer, WithFloats};
+    pub use lanework_client::{
+        Buffer, Data, Destination, Kind, Record, Result, Transfer, WithFloats,
+    };
+    pub use lanework_ir::{Const, Scalar};
 
     pub use crate::cache::Cache;
     pub use crate::launch::{Arguments, Launch, launch};
     pub use crate::number::cast;
     pub use crate::probe::{
-        Call, DeviceFunction, Facts, Operands, Overloaded, Plain, Shared, Slot, Traced, Tracer,
-        agree, rivals,
+        Anything, BuiltIn, DeviceFunction, Facts, Hoisted, NoTwin, Operands, Overload, Plain,
+        Shadow, Shared, Slot, Standard, Target, Traced, Tracer, Twin, again, branch, is_built_in,
+        is_inherent, never, op, otherwise, repeat, residual,
     };
     pub use crate::signature::Signature;
     pub use crate::tree;
+    pub use crate::{__no_device_trait as no_device_trait, __shadow as shadow};
+    pub use lanework_client::{Outline, Outlined, Variant};
 
     /// The macros that device code knows.
     pub mod macros {
-        pub use std::{assert, assert_eq, assert_ne, panic, unreachable};
+        pub use std::{assert, assert_eq, assert_ne, matches, panic, unreachable};
 
         pub use crate::shared;
     }

@@ -1,17 +1,19 @@
 //! A kernel's parameters, read off their types.
 
-use lanework_client::Shape;
-use lanework_ir::{Access, Layout, Scalar};
+use lanework_client::{Data, Kind, Shape};
+use lanework_ir::{Access, Const, Layout, Scalar};
 
 use crate::launch::group_shape;
-use crate::probe::{Data, Datum, Slot, Stored};
+use crate::probe::{Datum, Slot, Stored};
 use crate::{Item, View};
 
 /// Collects what a kernel over `D` axes declares.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Signature<const D: usize> {
     group: Option<[u32; D]>,
     parameters: Vec<(&'static str, Parameter)>,
+    /// The scalars of the `#[comptime]` arguments that are yet to be declared.
+    constants: Vec<Const>,
 }
 
 /// What a kernel declares.
@@ -25,8 +27,9 @@ pub(crate) struct Declared {
 
 #[derive(Debug)]
 pub(crate) enum Parameter {
-    /// A value of the same type as this one.
-    Data(Datum),
+    Data(Kind),
+    /// A `#[comptime]` parameter, with its value.
+    Constant(Datum),
     Buffer {
         element: Scalar,
         rank: usize,
@@ -36,6 +39,14 @@ pub(crate) enum Parameter {
 }
 
 impl<const D: usize> Signature<D> {
+    pub(crate) fn new(constants: Vec<Const>) -> Self {
+        Self {
+            group: None,
+            parameters: Vec::new(),
+            constants,
+        }
+    }
+
     /// Compiles only if the first parameter is our [`Item`].
     pub fn item(&self, _: Slot<Item<D>>) {}
 
@@ -45,8 +56,17 @@ impl<const D: usize> Signature<D> {
     }
 
     /// Declares a parameter that is passed by value.
-    pub fn data<T: Data<Form>, Form>(&mut self, name: &'static str) {
-        self.parameters.push((name, Parameter::Data(T::zero())));
+    pub fn data<T: Data>(&mut self, name: &'static str) {
+        self.parameters.push((name, Parameter::Data(T::kind())));
+    }
+
+    /// Declares a parameter whose value is compiled in.
+    pub fn constant<T: Data>(&mut self, name: &'static str) {
+        let mut count = 0;
+        T::put_zeros(&mut |_| count += 1);
+        let (kind, scalars) = (T::kind(), self.constants.drain(..count).collect());
+        self.parameters
+            .push((name, Parameter::Constant(Datum { kind, scalars })));
     }
 
     /// Declares a buffer that is only read.

@@ -5,10 +5,12 @@
 
 pub use lanework_ir::{Access, BinaryOp, CompareOp, UnaryOp};
 
-/// A kernel or a helper.
+/// A kernel, a helper, a method or the code of a closure.
 #[derive(Debug)]
 pub struct Function {
     pub name: &'static str,
+    /// How it takes `self`, which is then its first parameter.
+    pub receiver: Option<Taken>,
     pub parameters: &'static [Pattern],
     /// Where its `return`s jump to, if it has any.
     pub exit: Option<Label>,
@@ -48,6 +50,8 @@ type Child = &'static Expr;
 pub enum ExprKind {
     /// A literal, or the path of a constant.
     Constant(Fact),
+    /// A string literal, which only a built-in method can take.
+    Text(&'static str),
     Variable(Variable),
     Unary(UnaryOp, Child),
     Binary(BinaryOp, Child, Child),
@@ -56,8 +60,16 @@ pub enum ExprKind {
     And(Child, Child),
     /// `||`
     Or(Child, Child),
-    /// `x as T`, or `T::from(x)`.
+    /// An operator or an index that may be a user's. The facts are its code for reading and for writing.
+    Overloadable(Fact, Fact, Child),
+    /// `x as T`
     Cast(Child, Fact),
+    /// `T::from(x)` or `x.into()`.
+    Convert(Child, Fact),
+    /// `x.clone()`, with the name of the result's type.
+    Clone(Child, Fact),
+    /// `x?`, with the end of the function.
+    Try(Child, Label),
     Assign(&'static Assignee, Child),
     /// `+=` and its like. Where the order could matter, a fact says whether the value is evaluated first.
     Update {
@@ -71,25 +83,43 @@ pub enum ExprKind {
     Borrow(Access, Child),
     Deref(Child),
     Index(Child, Child),
-    Field(Child, usize),
+    /// A field by its name or its number.
+    Field(Child, &'static str),
 
     /// A tuple.
     Record(&'static [Expr]),
+    /// A struct, or the variant of an enum with this name.
+    Construct {
+        outline: Fact,
+        name: &'static str,
+        fields: &'static [(&'static str, Expr)],
+        /// What follows `..`.
+        base: Option<Child>,
+    },
     Array(&'static [Expr]),
     /// `[x; N]`
     Repeat(Child, Fact),
     Range {
-        start: Child,
-        end: Child,
+        start: Option<Child>,
+        end: Option<Child>,
         closed: bool,
     },
     /// `shared!(T)`
     Shared(Fact),
 
-    /// A call of a `#[device]` function.
+    /// A call of a function by its path.
     Call(Fact, &'static [Expr]),
-    /// A built-in method, with its receiver and its other arguments.
-    Method(Method, Child, &'static [Expr]),
+    Method {
+        name: &'static str,
+        callee: Fact,
+        receiver: Child,
+        arguments: &'static [Expr],
+    },
+    /// The path of a function, as a value.
+    Function(Fact),
+    Closure(&'static Closure),
+    /// A call of a value.
+    Apply(Child, &'static [Expr]),
 
     /// Statements, and perhaps a final expression.
     Block(&'static [Statement], Option<Child>),
@@ -136,6 +166,8 @@ pub struct Arm {
 #[derive(Debug)]
 pub struct Loop {
     pub head: Head,
+    /// Whether it has the attribute `#[unroll]`.
+    pub unroll: bool,
     /// Where its `break`s jump to, if it has any.
     pub exit: Option<Label>,
     /// Where its `continue`s jump to, if it has any.
@@ -165,6 +197,7 @@ pub enum PatternKind {
         variable: Variable,
         name: &'static str,
         mutable: bool,
+        taken: Taken,
         inner: Option<&'static Pattern>,
     },
     Equal(Bound),
@@ -173,7 +206,7 @@ pub enum PatternKind {
         end: Option<Bound>,
         closed: bool,
     },
-    /// `a | b`, which binds nothing.
+    /// `a | b`. Each case binds the same variables.
     Any(&'static [Pattern]),
     /// `&pattern`
     Deref(&'static Pattern),
@@ -182,6 +215,10 @@ pub enum PatternKind {
         parts: &'static [Pattern],
         rest: Option<usize>,
     },
+    /// A struct or the variant of an enum with this name, and a pattern for its fields.
+    Named(&'static str, &'static Pattern),
+    /// Some fields by their names.
+    Fields(&'static [(&'static str, Pattern)]),
 }
 
 /// A value in a pattern.
@@ -192,43 +229,27 @@ pub enum Bound {
     Constant(Fact),
 }
 
-/// A built-in method. Each family of them has the same receivers.
-#[derive(Clone, Copy, Debug)]
-pub enum Method {
-    Number(NumberMethod),
-    Float(FloatMethod),
-    Bits(BitsMethod),
-    Integer(IntegerMethod),
-    Slice(SliceMethod),
-    View(ViewMethod),
-    Item(ItemMethod),
-    Atomic(AtomicMethod),
-    Range(RangeMethod),
+/// A closure.
+#[derive(Debug)]
+pub struct Closure {
+    pub function: Function,
+    /// Whether it is a `move` closure.
+    pub moves: bool,
+    pub captures: &'static [Capture],
 }
 
-macro_rules! families {
-    ($($family:ident { $($method:ident)* })*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $family {
-            $($method,)*
-        }
-    )*};
+/// A variable from around a closure that its body may name.
+#[derive(Debug)]
+pub struct Capture {
+    pub variable: Variable,
+    pub name: &'static str,
+    /// Whether the body may change it.
+    pub changes: bool,
 }
 
-families! {
-    NumberMethod { Abs Min Max Clamp From }
-    FloatMethod {
-        Sqrt Exp Ln Erf MulAdd Recip Floor Ceil Trunc Round RoundTiesEven Copysign IsNan IsFinite IsInfinite
-    }
-    BitsMethod { ToBits FromBits }
-    IntegerMethod {
-        WrappingAdd WrappingSub WrappingMul WrappingDiv WrappingRem WrappingNeg WrappingAbs WrappingShl
-        WrappingShr SaturatingAdd SaturatingSub AbsDiff DivCeil IsMultipleOf CountOnes CountZeros
-        LeadingZeros TrailingZeros RotateLeft RotateRight
-    }
-    SliceMethod { Len IsEmpty }
-    ViewMethod { Shape }
-    ItemMethod { Index Local Group GroupSize GroupCount Extent Barrier }
-    AtomicMethod { Load Store Swap FetchAdd FetchSub FetchMin FetchMax FetchAnd FetchOr FetchXor }
-    RangeMethod { Rev StepBy }
+/// How a method takes `self`, or how a variable of a pattern takes its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Taken {
+    ByValue,
+    Borrowed(Access),
 }

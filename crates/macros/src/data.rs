@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Fields, Member, Result, parse_quote};
 
-use crate::to_device;
+use crate::{outline, to_device};
 
 pub(crate) fn expand(root: &TokenStream, item: TokenStream) -> TokenStream {
     let expansion = syn::parse2(item).and_then(|input| derive(root, &input));
@@ -58,6 +58,9 @@ fn derive(root: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
         predicates.push(parse_quote!(#name: #root::Data));
     }
     let (declared, arguments, bounds) = generics.split_for_impl();
+    let mut derives = outline::derived(&input.attrs);
+    derives.extend(outline::derived_alongside(name).unwrap_or_default());
+    let outline = outline::implement(root, input, &derives)?;
     let transfer = to_device::derive(root, input, to_device::Holder::Data)?;
     Ok(quote! {
         #[automatically_derived]
@@ -83,6 +86,7 @@ fn derive(root: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
             }
         }
 
+        #outline
         #transfer
     })
 }
@@ -151,7 +155,7 @@ fn form(root: &TokenStream, path: TokenStream, name: &Ident, fields: &Fields) ->
         .collect();
     let name = name.unraw().to_string();
     Form {
-        record: quote!(#root::Record { name: #name, fields: ::std::vec![#((#labels, #types::kind())),*] }),
+        record: quote!(#root::Record { outline: <Self as #root::Outlined>::OUTLINE, name: #name, fields: ::std::vec![#((#labels, #types::kind())),*] }),
         pattern: quote!(#path { #(#members: ref #names),* }),
         put: quote!(#(#types::put(#names, #to);)*),
         put_zeros: quote!(#(#types::put_zeros(#to);)*),

@@ -1,59 +1,71 @@
-//! `#[device]`: the plain function, and its *twin*.
-//!
-//! The twin has the function's parameters, and a result whose type can give the tree. A probe calls the
-//! twin, so rustc does the coercions and picks the generic arguments. It lives on an empty struct with the
-//! function's name, which `use` therefore carries along.
+//! `#[device]` on a function, a type, an `impl` or a trait.
 
 use proc_macro2::TokenStream;
-use quote::quote;
-use syn::{Error, ItemFn, Result};
+use quote::{ToTokens, quote};
+use syn::parse::Parser;
+use syn::{DeriveInput, Error, Ident, Item, ItemFn, Result};
 
-use crate::{generic_casts, probe, signature};
+use crate::signature::{self, Source};
+use crate::twin::{self, Owner};
+use crate::{generic_casts, impls, outline, traits};
 
 pub(crate) fn expand(root: &TokenStream, options: TokenStream, item: TokenStream) -> TokenStream {
-    let function = match signature::function("device", item.clone()) {
-        Ok(function) => function,
-        Err(error) => return item.into_iter().chain(error.into_compile_error()).collect(),
-    };
-    let plain = generic_casts::plain_copy(root, &function);
-    let twin = match signature::check(&function) {
-        Ok(()) => twin(root, &options, &function),
-        Err(error) => error.into_compile_error(),
+    let expansion = float(options).and_then(|float| match signature::item(item.clone(), float)? {
+        Item::Fn(function) => free(root, function),
+        Item::Impl(block) => impls::expand(root, block),
+        Item::Trait(definition) => Ok(traits::expand(root, definition)),
+        Item::Struct(_) | Item::Enum(_) | Item::Union(_) => ty(root, syn::parse2(item.clone())?),
+        other => Err(Error::new_spanned(
+            other,
+            "`#[device]` goes on a function, a struct, an enum, an `impl` or a trait",
+        )),
+    });
+    expansion.unwrap_or_else(|error| item.into_iter().chain(error.into_compile_error()).collect())
+}
+
+/// The type parameter in `float = F`.
+fn float(options: TokenStream) -> Result<Option<Ident>> {
+    let mut float = None;
+    let parser = syn::meta::parser(|option| {
+        if !option.path.is_ident("float") || float.is_some() {
+            return Err(option.error("the only option of `#[device]` is `float = F`"));
+        }
+        float = Some(option.value()?.parse()?);
+        Ok(())
+    });
+    parser.parse2(options)?;
+    Ok(float)
+}
+
+/// The twin of a free function lives on an empty struct with the function's name, which `use` therefore carries along.
+fn free(root: &TokenStream, function: ItemFn) -> Result<TokenStream> {
+    let source = Source::free(&function);
+    signature::expect_free(&source, "put `#[device]` on the whole `impl` block")?;
+    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let (attributes, twin) = (twin::attributes(&[]), twin::of(root, &source, &Owner::Free));
+    let plain = ItemFn {
+        block: Box::new(generic_casts::plain_block(root, &source)),
+        ..function.clone()
     };
     let lints = signature::no_misleading_lints();
-    quote!(#lints #plain #twin)
-}
+    Ok(quote! {
+        #lints
+        #plain
 
-fn twin(root: &TokenStream, options: &TokenStream, function: &ItemFn) -> TokenStream {
-    // A refused body still gets a twin, or each caller would add an error of its own.
-    let trace = no_options(options).and_then(|()| probe::trace(root, function));
-    let trace = trace.unwrap_or_else(Error::into_compile_error);
-    let (visibility, name) = (&function.vis, &function.sig.ident);
-    let generics = &function.sig.generics;
-    let bounds = &generics.where_clause;
-    let types = signature::parameters(&function.sig).map(|parameter| &parameter.ty);
-    let result = probe::result_type(function);
-    let no_lints = signature::no_lints();
-    quote! {
-        #[doc(hidden)]
-        #no_lints
+        #attributes
         #visibility struct #name {}
 
-        #no_lints
+        #attributes
         impl #name {
-            #[doc(hidden)]
-            #visibility fn __device #generics(#(_: #types),*)
-                -> #root::Call<#result, impl #root::Tracer> #bounds
-            {
-                #root::Call::new(|| -> #root::Traced { #trace })
-            }
+            #visibility #twin
         }
-    }
+    })
 }
 
-fn no_options(options: &TokenStream) -> Result<()> {
-    if options.is_empty() {
-        return Ok(());
+fn ty(root: &TokenStream, input: DeriveInput) -> Result<TokenStream> {
+    let (derives, mut expansion) = (outline::derived(&input.attrs), input.to_token_stream());
+    if !derives.iter().any(|name| name == "Data") {
+        expansion.extend(outline::implement(root, &input, &derives)?);
     }
-    Err(Error::new_spanned(options, "`#[device]` takes no options"))
+    Ok(expansion)
 }

@@ -3,17 +3,54 @@
 use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Ident, ItemFn, Type, parse_quote_spanned};
+use syn::{Block, Expr, Ident, Lit, Type, parse_quote_spanned};
 
 use crate::probe::{is_literal, is_primitive};
-use crate::signature::bare;
+use crate::signature::{Source, bare};
 
-/// The function as Rust takes it, with a call for each cast that may involve a type parameter.
-pub(crate) fn plain_copy(root: &TokenStream, function: &ItemFn) -> ItemFn {
-    let mut plain = function.clone();
-    let mut casts = GenericCasts::of(root, function);
-    casts.visit_block_mut(&mut plain.block);
+/// A function's body as Rust takes it: with a call for each cast that may involve a type parameter, and
+/// without `#[unroll]`.
+pub(crate) fn plain_block(root: &TokenStream, source: &Source) -> Block {
+    let mut plain = source
+        .block
+        .expect("only a function with a body is copied")
+        .clone();
+    GenericCasts::of(root, source).visit_block_mut(&mut plain);
     plain
+}
+
+/// Writes `as F` after each float literal without a suffix or a cast, for the option `float = F`.
+pub(crate) struct FloatLiterals(pub(crate) Ident);
+
+impl VisitMut for FloatLiterals {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::Lit(syn::ExprLit {
+                lit: Lit::Float(literal),
+                ..
+            }) if literal.suffix().is_empty() => {
+                let float = &self.0;
+                *expr = parse_quote_spanned!(literal.span()=> #literal as #float);
+            }
+            Expr::Cast(cast) if is_literal(&cast.expr) => {}
+            Expr::Const(_) => {}
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+
+    fn visit_item_const_mut(&mut self, _: &mut syn::ItemConst) {}
+
+    fn visit_impl_item_const_mut(&mut self, _: &mut syn::ImplItemConst) {}
+
+    fn visit_pat_mut(&mut self, pattern: &mut syn::Pat) {
+        if let syn::Pat::Guard(guarded) = pattern {
+            self.visit_expr_mut(&mut guarded.guard);
+        }
+    }
+
+    fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
+        crate::probe::rewrite_arguments(mac, self);
+    }
 }
 
 /// Knows which casts of a function become calls.
@@ -23,11 +60,11 @@ pub(crate) struct GenericCasts<'a> {
 }
 
 impl<'a> GenericCasts<'a> {
-    pub(crate) fn of(root: &'a TokenStream, function: &ItemFn) -> Self {
-        let parameters = function.sig.generics.type_params();
+    pub(crate) fn of(root: &'a TokenStream, source: &Source) -> Self {
+        let parameters = source.type_parameters();
         let parameters = parameters
             // A `const fn` could not make the call.
-            .filter(|_| function.sig.constness.is_none())
+            .filter(|_| source.sig.constness.is_none())
             .map(|parameter| parameter.ident.clone())
             .collect();
         Self { root, parameters }
@@ -52,6 +89,11 @@ impl VisitMut for GenericCasts<'_> {
             Expr::Const(_) => {}
             Expr::Repeat(repeat) => self.visit_expr_mut(&mut repeat.expr),
             _ => visit_mut::visit_expr_mut(self, expr),
+        }
+        if let Expr::ForLoop(repetition) = expr {
+            repetition
+                .attrs
+                .retain(|attribute| !attribute.path().is_ident("unroll"));
         }
         if let Expr::Cast(cast) = expr
             && self.rewrites(cast)

@@ -6,36 +6,57 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{
-    Error, Expr, GenericArgument, Ident, ItemFn, Pat, PatType, PathArguments, Result, ReturnType,
-    Type, Visibility, parse_quote,
+    Error, Expr, FnArg, GenericArgument, Ident, Item, ItemFn, Pat, PathArguments, Result,
+    ReturnType, Safety, Type, Visibility, parse_quote,
 };
 
-use crate::signature::{self, bare};
-use crate::{generic_casts, probe};
+use crate::signature::{self, Source, bare, has_impl_trait, instead};
+use crate::{generic_casts, needs, probe};
 
 pub(crate) fn expand(root: &TokenStream, options: TokenStream, item: TokenStream) -> TokenStream {
-    signature::function("kernel", item)
-        .and_then(|function| launcher(root, options, &function))
-        .unwrap_or_else(Error::into_compile_error)
+    let expansion = Options::parse(options).and_then(|options| {
+        match signature::item(item, options.float.clone())? {
+            Item::Fn(function) => launcher(root, &options, function),
+            other => Err(Error::new_spanned(
+                other,
+                "`#[kernel]` goes on a free function: use `#[device]` here",
+            )),
+        }
+    });
+    expansion.unwrap_or_else(Error::into_compile_error)
 }
 
-fn launcher(root: &TokenStream, options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
-    signature::check(function)?;
-    let group = group(options)?.map(|shape| quote!(__lanework_signature.group(#shape);));
+fn launcher(root: &TokenStream, options: &Options, mut function: ItemFn) -> Result<TokenStream> {
+    let comptime = take_comptime(&mut function);
+    let (function, source) = (&function, Source::free(&function));
+    signature::expect_free(
+        &source,
+        "write a free kernel that takes the value as an argument",
+    )?;
+    if let Safety::Unsafe(token) = &function.sig.safety {
+        return Err(instead(
+            token,
+            "an `unsafe` kernel",
+            "write `unsafe` blocks inside it",
+        ));
+    }
+    let group = (options.group.as_ref()).map(|shape| quote!(__lanework_signature.group(#shape);));
     if let ReturnType::Type(_, ty) = &function.sig.output
         && !matches!(bare(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
     {
         let message = "a kernel returns nothing: write the result to a `&mut` parameter";
         return Err(Error::new_spanned(ty, message));
     }
-    let mut inputs = signature::parameters(&function.sig);
+    let inputs = signature::parameters(&function.sig);
+    let mut inputs = inputs.iter();
     let (item, rank) = item(function, inputs.next())?;
     let parameters = inputs
         .enumerate()
-        .map(|(place, input)| Parameter::new(root, place, input));
+        .map(|(place, input)| Parameter::new(root, place, input, comptime[place + 1]));
     let parameters = parameters.collect::<Result<Vec<_>>>()?;
 
     let mut generics = function.sig.generics.clone();
+    needs::add(root, &mut generics, &function.sig.generics);
     for parameter in function.sig.generics.type_params() {
         // Lowered kernels are cached by `TypeId`.
         let name = &parameter.ident;
@@ -60,7 +81,8 @@ fn launcher(root: &TokenStream, options: TokenStream, function: &ItemFn) -> Resu
     };
     let bounds = &generics.where_clause;
 
-    let mut plain = generic_casts::plain_copy(root, function);
+    let mut plain = function.clone();
+    *plain.block = generic_casts::plain_block(root, &source);
     let attributes = std::mem::take(&mut plain.attrs)
         .into_iter()
         .map(|mut attribute| {
@@ -71,13 +93,13 @@ fn launcher(root: &TokenStream, options: TokenStream, function: &ItemFn) -> Resu
     plain.sig.ident = Ident::new("__lanework_plain", function.sig.ident.span());
 
     // A refused body leaves the signature standing, or each caller would add an error of its own.
-    let trace = probe::trace(root, function).unwrap_or_else(Error::into_compile_error);
+    let trace = probe::trace(root, &source).unwrap_or_else(Error::into_compile_error);
     let (visibility, name) = (&function.vis, &function.sig.ident);
     let inputs = parameters.iter().map(|parameter| &parameter.input);
     let declarations = parameters.iter().map(|parameter| &parameter.declaration);
     let passes = parameters.iter().map(|parameter| &parameter.pass);
     let (no_lints, count, arguments) = (signature::no_lints(), parameters.len(), arguments());
-    let lints = signature::no_misleading_lints();
+    let (lints, text) = (signature::no_misleading_lints(), name.unraw().to_string());
     Ok(quote! {
         #lints
         #(#attributes)*
@@ -93,7 +115,7 @@ fn launcher(root: &TokenStream, options: TokenStream, function: &ItemFn) -> Resu
                 #arguments
             };
             #no_lints
-            return #root::launch(&__LANEWORK_CACHE, #arguments, || {
+            return #root::launch(#text, &__LANEWORK_CACHE, #arguments, || {
                 let declare: fn(&mut #root::Signature<#rank>) = |__lanework_signature| {
                     __lanework_signature.item(#root::Slot::<#item>::new());
                     #group
@@ -105,22 +127,52 @@ fn launcher(root: &TokenStream, options: TokenStream, function: &ItemFn) -> Resu
     })
 }
 
-/// The shape in `group = ..`, as an array.
-fn group(options: TokenStream) -> Result<Option<Expr>> {
-    let mut group = None;
-    let parser = syn::meta::parser(|option| {
-        if !option.path.is_ident("group") || group.is_some() {
-            return Err(option.error("expected one `group = 256` or `group = [16, 16]`"));
-        }
-        group = Some(option.value()?.parse()?);
-        Ok(())
-    });
-    parser.parse2(options)?;
-    Ok(group)
+/// What stands in the parentheses of `#[kernel(..)]`.
+#[derive(Default)]
+struct Options {
+    group: Option<Expr>,
+    float: Option<Ident>,
+}
+
+impl Options {
+    fn parse(tokens: TokenStream) -> Result<Self> {
+        let mut options = Self::default();
+        let parser = syn::meta::parser(|option| {
+            if option.path.is_ident("group") && options.group.is_none() {
+                options.group = Some(option.value()?.parse()?);
+            } else if option.path.is_ident("float") && options.float.is_none() {
+                options.float = Some(option.value()?.parse()?);
+            } else {
+                return Err(option
+                    .error("expected one `group = 256` or `group = [16, 16]`, or `float = F`"));
+            }
+            Ok(())
+        });
+        parser.parse2(tokens)?;
+        Ok(options)
+    }
+}
+
+/// Removes `#[comptime]` from the parameters, and says of each whether it had it.
+fn take_comptime(function: &mut ItemFn) -> Vec<bool> {
+    let take = |input: &mut FnArg| {
+        let FnArg::Typed(typed) = input else {
+            return false;
+        };
+        let count = typed.attrs.len();
+        typed
+            .attrs
+            .retain(|attribute| !attribute.path().is_ident("comptime"));
+        typed.attrs.len() < count
+    };
+    function.sig.inputs.iter_mut().map(take).collect()
 }
 
 /// The type of the first parameter, and its rank.
-fn item<'a>(function: &ItemFn, first: Option<&'a PatType>) -> Result<(&'a Type, TokenStream)> {
+fn item<'a>(
+    function: &ItemFn,
+    first: Option<&'a signature::Parameter>,
+) -> Result<(&'a Type, TokenStream)> {
     const MESSAGE: &str = "a kernel's first parameter is an `Item`, `Item<2>` or `Item<3>`";
     let first = first.ok_or_else(|| Error::new_spanned(&function.sig.ident, MESSAGE))?;
     match arguments_of(&first.ty, "Item").as_deref() {
@@ -142,21 +194,41 @@ struct Parameter {
 }
 
 impl Parameter {
-    fn new(root: &TokenStream, place: usize, input: &PatType) -> Result<Self> {
-        let name = match &*input.pat {
+    fn new(
+        root: &TokenStream,
+        place: usize,
+        input: &signature::Parameter,
+        comptime: bool,
+    ) -> Result<Self> {
+        let name = match &input.pattern {
             Pat::Ident(binding) => binding.ident.clone(),
             _ => format_ident!("argument_{}", place + 1, span = Span::mixed_site()),
         };
         let (text, ty, arguments) = (name.unraw().to_string(), &input.ty, arguments());
         let span = Span::call_site().located_at(ty.span());
+        if has_impl_trait(ty) {
+            return Err(instead(
+                ty,
+                "`impl Trait` in a kernel's signature",
+                "name a type parameter",
+            ));
+        }
         let Type::Reference(reference) = bare(ty) else {
+            let how = Ident::new(if comptime { "constant" } else { "data" }, span);
             return Ok(Self {
                 input: quote!(#name: #ty),
-                pass: quote_spanned!(span=> #arguments.data(&#name);),
-                declaration: quote_spanned!(span=> __lanework_signature.data::<#ty, _>(#text);),
+                pass: quote_spanned!(span=> #arguments.#how(&#name);),
+                declaration: quote_spanned!(span=> __lanework_signature.#how::<#ty>(#text);),
                 borrows: false,
             });
         };
+        if comptime {
+            return Err(instead(
+                ty,
+                "a `#[comptime]` buffer",
+                "pass an array by value, or leave out `#[comptime]`",
+            ));
+        }
         let memory = &reference.elem;
         let (element, rank) = match (bare(memory), arguments_of(memory, "View").as_deref()) {
             (Type::Slice(slice), _) => (&*slice.elem, quote!(1)),

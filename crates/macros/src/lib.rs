@@ -11,12 +11,17 @@
 mod data;
 mod device;
 mod generic_casts;
+mod impls;
 mod kernel;
+mod needs;
+mod outline;
 mod probe;
 mod signature;
 #[cfg(test)]
 mod tests;
 mod to_device;
+mod traits;
+mod twin;
 
 use proc_macro::TokenStream;
 use quote::quote;
@@ -24,7 +29,7 @@ use quote::quote;
 /// Makes a function a kernel: calling it with buffers gives a `Launch`.
 ///
 /// The first parameter is an `Item`. `#[kernel(group = 256)]` or `#[kernel(group = [16, 16])]` fixes the
-/// group shape.
+/// group shape. A `#[comptime]` parameter is compiled in, once for each value.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     kernel::expand(
@@ -35,7 +40,9 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     .into()
 }
 
-/// Makes a function callable from kernels, where it is inlined. It stays callable as plain Rust.
+/// Makes a function, an `impl` block or a trait callable from kernels, where it is inlined. It stays plain Rust too.
+///
+/// On a struct or an enum that cannot derive `Data`, it lets device code make one and take it apart.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     device::expand(
@@ -68,13 +75,15 @@ pub fn data(item: TokenStream) -> TokenStream {
 /// Makes a function a kernel: calling it with buffers gives a `Launch`.
 ///
 /// The first parameter is an `Item`. `#[kernel(group = 256)]` or `#[kernel(group = [16, 16])]` fixes the
-/// group shape.
+/// group shape. A `#[comptime]` parameter is compiled in, once for each value.
 #[proc_macro_attribute]
 pub fn facade_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     kernel::expand(&quote!(::lanework::__private), options.into(), item.into()).into()
 }
 
-/// Makes a function callable from kernels, where it is inlined. It stays callable as plain Rust.
+/// Makes a function, an `impl` block or a trait callable from kernels, where it is inlined. It stays plain Rust too.
+///
+/// On a struct or an enum that cannot derive `Data`, it lets device code make one and take it apart.
 #[proc_macro_attribute]
 pub fn facade_device(options: TokenStream, item: TokenStream) -> TokenStream {
     device::expand(&quote!(::lanework::__private), options.into(), item.into()).into()

@@ -1,42 +1,86 @@
 //! What kernels and helpers have in common: which functions are taken, and their parameters.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, Error, Expr, FnArg, Item, ItemFn, PatType, Result, ReturnType, Safety, Signature,
-    Type,
+    Attribute, Block, Error, Expr, FnArg, Generics, Ident, ImplItemFn, Item, ItemFn, Pat,
+    ReceiverKind, Result, ReturnType, Signature, Type, TypeParam, parse_quote,
 };
 
-/// Parses the function under `#[attribute]`.
-pub(crate) fn function(attribute: &str, item: TokenStream) -> Result<ItemFn> {
-    match syn::parse2(item)? {
-        Item::Fn(mut function) => {
-            VisibleGroups.visit_item_fn_mut(&mut function);
-            Ok(function)
+use crate::generic_casts::FloatLiterals;
+
+/// A function of device code.
+pub(crate) struct Source<'a> {
+    pub(crate) sig: &'a Signature,
+    /// A trait's function may have none.
+    pub(crate) block: Option<&'a Block>,
+    /// The generic parameters of the `impl` or the trait around it.
+    pub(crate) outer: Option<&'a Generics>,
+    pub(crate) is_in_trait: bool,
+}
+
+/// A parameter, which may be `self`.
+pub(crate) struct Parameter {
+    pub(crate) pattern: Pat,
+    pub(crate) ty: Type,
+}
+
+impl<'a> Source<'a> {
+    pub(crate) fn free(function: &'a ItemFn) -> Self {
+        Self {
+            sig: &function.sig,
+            block: Some(&function.block),
+            outer: None,
+            is_in_trait: false,
         }
-        other => Err(Error::new_spanned(
-            other,
-            format!("`#[{attribute}]` goes on a free function"),
+    }
+
+    pub(crate) fn in_impl(function: &'a ImplItemFn, outer: &'a Generics) -> Self {
+        Self {
+            sig: &function.sig,
+            block: Some(&function.block),
+            outer: Some(outer),
+            is_in_trait: false,
+        }
+    }
+
+    /// The type parameters in scope.
+    pub(crate) fn type_parameters(&self) -> impl Iterator<Item = &'a TypeParam> + use<'a> {
+        (self.outer.into_iter().chain([&self.sig.generics])).flat_map(Generics::type_params)
+    }
+}
+
+/// Parses the item under an attribute, whose option `float` may name a type parameter.
+pub(crate) fn item(tokens: TokenStream, float: Option<Ident>) -> Result<Item> {
+    let mut item = syn::parse2(tokens)?;
+    VisibleGroups.visit_item_mut(&mut item);
+    if let Some(float) = float {
+        FloatLiterals(float).visit_item_mut(&mut item);
+    }
+    Ok(item)
+}
+
+/// Refuses a function that belongs to an `impl`, as far as its signature shows that.
+pub(crate) fn expect_free(source: &Source, remedy: &str) -> Result<()> {
+    match source.sig.receiver().is_some() || mentions(source.sig.to_token_stream(), "Self") {
+        true => Err(Error::new_spanned(
+            &source.sig.ident,
+            format!("this is no free function: {remedy}"),
         )),
+        false => Ok(()),
     }
 }
 
 /// Refuses the signatures and attributes that device code cannot have.
-pub(crate) fn check(function: &ItemFn) -> Result<()> {
-    let signature = &function.sig;
+pub(crate) fn check(source: &Source) -> Result<()> {
+    let signature = source.sig;
     if let Some(token) = &signature.asyncness {
-        return Err(unsupported(token, "an `async` function"));
-    }
-    if let Safety::Unsafe(token) = &signature.safety {
-        return Err(unsupported(token, "an `unsafe` function"));
+        return Err(instead(token, "an `async` function", "leave out `async`"));
     }
     if let Some(abi) = &signature.abi {
-        return Err(unsupported(abi, "an `extern` function"));
-    }
-    if let Some(receiver) = signature.receiver() {
-        return Err(instead(receiver, "a method", "write a free function"));
+        return Err(instead(abi, "an `extern` function", "leave out `extern`"));
     }
     if let ReturnType::Type(_, ty) = &signature.output
         && let Type::Never(never) = bare(ty)
@@ -45,15 +89,51 @@ pub(crate) fn check(function: &ItemFn) -> Result<()> {
     }
     let mut finder = Finder(Ok(()));
     finder.visit_signature(signature);
-    finder.visit_block(&function.block);
+    source
+        .block
+        .into_iter()
+        .for_each(|block| finder.visit_block(block));
     finder.0
 }
 
-/// The parameters of a function that [`check`] has passed.
-pub(crate) fn parameters(signature: &Signature) -> impl Iterator<Item = &PatType> {
-    signature.inputs.iter().filter_map(|input| match input {
-        FnArg::Typed(parameter) => Some(parameter),
-        FnArg::Receiver(_) => None,
+/// The parameters of a function.
+pub(crate) fn parameters(signature: &Signature) -> Vec<Parameter> {
+    let parameter = |input: &FnArg| match input {
+        FnArg::Typed(typed) => Parameter {
+            pattern: (*typed.pat).clone(),
+            ty: (*typed.ty).clone(),
+        },
+        FnArg::Receiver(receiver) => Parameter {
+            pattern: Pat::Ident(syn::PatIdent {
+                attrs: Vec::new(),
+                by_ref: None,
+                mutability: receiver.mutability,
+                ident: receiver.self_token.into(),
+                subpat: None,
+            }),
+            ty: match &receiver.kind {
+                ReceiverKind::Reference(_, lifetime, mutability) => {
+                    parse_quote!(&#lifetime #mutability Self)
+                }
+                ReceiverKind::Typed(_, ty) => (**ty).clone(),
+                _ => parse_quote!(Self),
+            },
+        },
+    };
+    signature.inputs.iter().map(parameter).collect()
+}
+
+/// Whether some types hold an `impl Trait`.
+pub(crate) fn has_impl_trait(types: &impl ToTokens) -> bool {
+    mentions(types.to_token_stream(), "impl")
+}
+
+/// Whether a word is among some tokens.
+pub(crate) fn mentions(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(name) => name == word,
+        TokenTree::Group(group) => mentions(group.stream(), word),
+        _ => false,
     })
 }
 
@@ -72,7 +152,7 @@ pub(crate) fn no_lints() -> TokenStream {
         #[allow(
             warnings, unused, nonstandard_style, overflowing_literals, unused_qualifications,
             unused_results, unreachable_pub, trivial_numeric_casts, let_underscore_drop,
-            missing_debug_implementations, missing_copy_implementations, clippy::all,
+            missing_debug_implementations, non_local_definitions, missing_copy_implementations, clippy::all,
             clippy::pedantic, clippy::nursery, clippy::restriction
         )]
     }
@@ -92,7 +172,7 @@ pub(crate) fn no_misleading_lints() -> TokenStream {
 
 /// The error for something that device code cannot hold.
 pub(crate) fn unsupported(tokens: impl ToTokens, what: &str) -> Error {
-    Error::new_spanned(tokens, format!("{what} is not supported in device code"))
+    instead(tokens, what, "the language reference lists what is")
 }
 
 /// [`unsupported`], with a remedy.
@@ -123,7 +203,7 @@ impl VisitMut for VisibleGroups {
     }
 }
 
-/// Finds the first attribute that could change what code means, or `impl Trait`.
+/// Finds the first attribute that could change what code means, or `dyn Trait`.
 struct Finder(Result<()>);
 
 impl Finder {
@@ -137,7 +217,7 @@ impl Finder {
 impl Visit<'_> for Finder {
     fn visit_attribute(&mut self, attribute: &Attribute) {
         const INERT: &[&str] = &[
-            "allow", "expect", "warn", "deny", "forbid", "doc", "rustfmt", "clippy",
+            "allow", "expect", "warn", "deny", "forbid", "doc", "rustfmt", "clippy", "unroll",
         ];
         let first = attribute.path().segments.first();
         if !first.is_some_and(|first| INERT.iter().any(|name| first.ident == name)) {
@@ -146,7 +226,11 @@ impl Visit<'_> for Finder {
         }
     }
 
-    fn visit_type_impl_trait(&mut self, ty: &syn::TypeImplTrait) {
-        self.found(instead(ty, "`impl Trait`", "name a type parameter"));
+    fn visit_type_trait_object(&mut self, ty: &syn::TypeTraitObject) {
+        self.found(instead(
+            ty,
+            "`dyn`",
+            "use `impl Trait`, or an enum with a variant for each type",
+        ));
     }
 }

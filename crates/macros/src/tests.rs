@@ -18,18 +18,9 @@ fn assert_error(expansion: TokenStream, message: &str) {
 #[test]
 fn bodies() {
     let cases = [
-        (quote!(let f = |x| x;), "a closure is not supported"),
-        (quote!(let p = Point { x: 1 };), "a struct is not supported"),
-        (quote!(let x = Some(1);), "a struct or an enum"),
-        (quote!(let x = p.x;), "a named field"),
         (quote!(let s = "text";), "text is not supported"),
-        (quote!(let s = &x[1..2];), "a sub-slice"),
-        (quote!(for i in 0.. {}), "an open range"),
-        (quote!(x.iter();), "`iter` is not a method of device code"),
-        (quote!(<f32 as Mine>::sqrt(x);), "a call through a trait"),
         (quote!(println!("x");), "`println!` is not supported"),
         (quote!(mine::assert!(x);), "this macro"),
-        (quote!(unsafe {}), "`unsafe`"),
         (quote!(#[cfg(test)] let x = 1;), "this attribute"),
         (
             quote!(match x {
@@ -51,8 +42,6 @@ fn bodies() {
             ),
             "an item here",
         ),
-        (quote!(let ref x = 1;), "`ref`"),
-        (quote!(let ((x, 0) | (0, x)) = y;), "a variable inside `|`"),
         (
             quote!(let x = { 3_000_000_000 } as u64;),
             "give it a suffix",
@@ -90,7 +79,7 @@ fn kernel_signatures() {
             "fn f(at: Item, x: impl Float) {}",
             "name a type parameter",
         ),
-        (quote!(), "fn f(&self, at: Item) {}", "a method"),
+        (quote!(), "fn f(&self, at: Item) {}", "no free function"),
         (quote!(), "async fn f(at: Item) {}", "an `async` function"),
         (quote!(size = 1), "fn f(at: Item) {}", "expected one `group"),
         (

@@ -2,7 +2,7 @@
 
 use lanework_ir::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp, Value, eval};
 
-use super::value::Val;
+use super::value::{Enum, Nominal, Val};
 use super::{Flow, Lowering};
 
 impl Lowering<'_> {
@@ -106,21 +106,83 @@ impl Lowering<'_> {
         combined.unwrap_or_else(|| self.b.constant(op == BinaryOp::And))
     }
 
-    /// Compares scalars, or tuples and arrays in the order of a dictionary.
+    /// Compares scalars, or other values part by part in the order of a dictionary.
     pub(super) fn compare_values(&mut self, op: CompareOp, x: Val, y: Val) -> Flow<Value> {
-        match (self.without_references(x)?, self.without_references(y)?) {
-            (Val::Scalar(x), Val::Scalar(y)) => Ok(self.compare(op, x, y)),
-            (Val::Record(xs) | Val::Array(xs), Val::Record(ys) | Val::Array(ys)) => {
-                let lengths = [xs.len(), ys.len()].map(|length| self.b.constant(length));
-                let mut result = self.compare(op, lengths[0], lengths[1]);
-                for (x, y) in xs.into_iter().zip(ys).rev() {
-                    let same = self.compare_values(CompareOp::Eq, x.clone(), y.clone())?;
-                    let decided = self.compare_values(op, x, y)?;
-                    result = self.select(same, result, decided);
-                }
-                Ok(result)
+        let is_equality = matches!(op, CompareOp::Eq | CompareOp::Ne);
+        self.compare_parts(
+            op,
+            x,
+            y,
+            Some(if is_equality {
+                "PartialEq"
+            } else {
+                "PartialOrd"
+            }),
+        )
+    }
+
+    /// [`Lowering::compare_values`], for structs and enums that derive the trait `derived`.
+    pub(super) fn compare_parts(
+        &mut self,
+        op: CompareOp,
+        x: Val,
+        y: Val,
+        derived: Option<&str>,
+    ) -> Flow<Value> {
+        let expect = |this: &Self, outline| {
+            derived.map_or(Ok(()), |name| this.expect_derived(outline, name))
+        };
+        let (xs, ys) = match (self.without_references(x)?, self.without_references(y)?) {
+            (Val::Scalar(x), Val::Scalar(y)) => return Ok(self.compare(op, x, y)),
+            (Val::Enum(x), Val::Enum(y)) if x.outline == y.outline => {
+                expect(self, x.outline)?;
+                return self.compare_enums(op, &x, &y, derived);
             }
-            _ => Err(self.unsupported("this comparison")),
+            (
+                Val::Struct(Nominal::Declared(this), xs),
+                Val::Struct(Nominal::Declared(that), ys),
+            ) if this == that => expect(self, this).map(|()| (xs, ys))?,
+            (Val::Record(xs) | Val::Array(xs), Val::Record(ys) | Val::Array(ys)) => (xs, ys),
+            _ => return Err(self.unsupported("this comparison")),
+        };
+        let lengths = [xs.len(), ys.len()].map(|length| self.b.constant(length));
+        let mut result = self.compare(op, lengths[0], lengths[1]);
+        for (x, y) in xs.into_iter().zip(ys).rev() {
+            let same = self.compare_parts(CompareOp::Eq, x.clone(), y.clone(), derived)?;
+            let decided = match op {
+                CompareOp::Eq | CompareOp::Ne => self.b.constant(op == CompareOp::Ne),
+                _ => self.compare_parts(op, x, y, derived)?,
+            };
+            result = self.select(same, result, decided);
         }
+        Ok(result)
+    }
+
+    fn compare_enums(
+        &mut self,
+        op: CompareOp,
+        x: &Enum,
+        y: &Enum,
+        derived: Option<&str>,
+    ) -> Flow<Value> {
+        let [first, second] = match op {
+            CompareOp::Eq | CompareOp::Ne => [x.tag, y.tag],
+            _ => [x, y].map(|value| self.discriminant(value)),
+        };
+        let mut result = Val::Scalar(self.compare(op, first, second));
+        for (variant, payloads) in x.payloads.iter().zip(&y.payloads).enumerate() {
+            if let (Some(this), Some(that)) = payloads
+                && !x.outline.variants[variant].fields.is_empty()
+            {
+                let are_it = [x, y].map(|value| self.is_variant(value.tag, variant));
+                let both = self.combine(BinaryOp::And, are_it.into());
+                let fields = |lowering: &mut Self| {
+                    (lowering.compare_parts(op, this.clone(), that.clone(), derived))
+                        .map(Val::Scalar)
+                };
+                result = self.branch(both, fields, |_| Ok(result))?;
+            }
+        }
+        self.scalar(result)
     }
 }

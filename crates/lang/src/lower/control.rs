@@ -1,10 +1,11 @@
 //! Branches, loops and jumps.
 
-use lanework_ir::{Op, Region, Type, Value, Values};
+use lanework_ir::{Op, Value};
 
-use super::value::{Place, Val};
+use super::choice::refusal;
+use super::value::Val;
 use super::{Flow, Lowering, Stop};
-use crate::tree::{Arm, Expr, Head, Label, Loop, Pattern};
+use crate::tree::{Expr, Head, Label, Loop};
 
 impl Lowering<'_> {
     pub(super) fn if_else(
@@ -31,104 +32,6 @@ impl Lowering<'_> {
         }
     }
 
-    /// The `let` of a condition, which gives whether it matched.
-    pub(super) fn if_let(&mut self, pattern: &Pattern, value: &Expr) -> Flow<Val> {
-        let value = self.expr(value)?;
-        let matches = self.test(pattern, &value)?;
-        if self.truth(matches) != Some(false) {
-            // In a chain the variables are used outside the region that binds them.
-            self.declare(pattern)?;
-            self.initialise(pattern, value)?;
-        }
-        Ok(Val::Scalar(matches))
-    }
-
-    pub(super) fn choose(&mut self, value: &Expr, arms: &[Arm]) -> Flow<Val> {
-        let value = self.expr(value)?;
-        self.arms(&value, arms)
-    }
-
-    fn arms(&mut self, value: &Val, arms: &[Arm]) -> Flow<Val> {
-        let Some((
-            Arm {
-                pattern,
-                guard,
-                body,
-            },
-            rest,
-        )) = arms.split_first()
-        else {
-            return Err(Stop::Unreachable);
-        };
-        let bound = |this: &mut Self, expr| {
-            this.bind(pattern, value.clone())?;
-            this.expr(expr)
-        };
-        // The arms cover every value, so the last needs no test.
-        if rest.is_empty() && guard.is_none() {
-            return bound(self, body);
-        }
-        let mut matches = self.test(pattern, value)?;
-        if let Some(guard) = guard {
-            let holds = self.branch(
-                matches,
-                |this| bound(this, guard),
-                |this| Ok(Val::Scalar(this.b.constant(false))),
-            )?;
-            matches = self.scalar(holds)?;
-        }
-        self.branch(
-            matches,
-            |this| bound(this, body),
-            |this| this.arms(value, rest),
-        )
-    }
-
-    /// Runs one of two arms, and gives its value.
-    pub(super) fn branch(
-        &mut self,
-        condition: Value,
-        then: impl FnOnce(&mut Self) -> Flow<Val>,
-        otherwise: impl FnOnce(&mut Self) -> Flow<Val>,
-    ) -> Flow<Val> {
-        match self.truth(condition) {
-            Some(true) => return then(self),
-            Some(false) => return otherwise(self),
-            None => {}
-        }
-        // The first region stays open while the second is built, since what it yields can depend on that.
-        self.b.open(&[]);
-        let first = refusal(then(self))?;
-        self.b.open(&[]);
-        let second = refusal(otherwise(self))?;
-        self.join(condition, first, second)
-    }
-
-    /// Closes the two regions of a branch.
-    fn join(&mut self, condition: Value, first: Flow<Val>, second: Flow<Val>) -> Flow<Val> {
-        if let (Ok(first), Ok(second)) = (&first, &second) {
-            self.expect_alike(first, second)?;
-        }
-        let like = first.as_ref().or(second.as_ref()).ok();
-        let types = self.b.types(&like.map(Val::scalars).unwrap_or_default());
-        let second_region = self.close_arm(&second, &types);
-        let first_region = self.close_arm(&first, &types);
-        let results = self
-            .b
-            .inst(Op::If, &[condition], &types, &[first_region, second_region]);
-        like.map(|like| like.with_scalars(results))
-            .ok_or(Stop::Unreachable)
-    }
-
-    fn close_arm(&mut self, outcome: &Flow<Val>, types: &[Type]) -> Region {
-        let yields = match outcome {
-            Ok(value) => value.scalars(),
-            Err(Stop::Jumped) => Values::new(),
-            Err(_) => types.iter().map(|&ty| self.b.bits(ty, 0)).collect(),
-        };
-        self.b.close(&yields)
-    }
-
     /// Lowers what jumps may leave, and gives its value or theirs.
     pub(super) fn labelled(
         &mut self,
@@ -138,10 +41,10 @@ impl Lowering<'_> {
         let Some(label) = label else {
             return body(self);
         };
-        let (block, result) = (self.b.label(), Place::late("result", self.at));
+        let (block, result) = (self.b.label(), self.site("result").late());
         self.frame.labels.insert(label, (block, result.clone()));
         self.b.open(&[]);
-        if let Ok(value) = refusal(body(self))? {
+        if let Ok(value) = refusal(self.nested(body))? {
             self.store(&result, value)?;
         }
         self.frame.labels.remove(&label);
@@ -152,6 +55,11 @@ impl Lowering<'_> {
 
     pub(super) fn jump(&mut self, label: Label, value: Option<&Expr>) -> Flow<Val> {
         let value = self.optional_expr(value)?;
+        self.leave(label, value)
+    }
+
+    /// Jumps to a label with a value.
+    pub(super) fn leave(&mut self, label: Label, value: Val) -> Flow<Val> {
         let (block, result) = self
             .frame
             .labels
@@ -192,8 +100,10 @@ impl Lowering<'_> {
         condition: impl FnOnce(&mut Self) -> Flow<Value>,
         body: impl FnOnce(&mut Self) -> Flow<Val>,
     ) -> Flow<Val> {
+        self.loop_count += 1;
+        self.loops.push(self.loop_count);
         self.b.open(&[]);
-        let condition = refusal(condition(self))?;
+        let condition = refusal(self.nested(condition))?;
         let is_reached = condition.is_ok();
         let head = self.close_arm(
             &condition.map(Val::Scalar),
@@ -201,8 +111,9 @@ impl Lowering<'_> {
         );
         self.b.open(&[]);
         if is_reached {
-            drop(refusal(body(self))?);
+            drop(refusal(self.nested(body))?);
         }
+        self.loops.pop();
         let body = self.b.close(&[]);
         self.b.inst(Op::Loop, &[], &[], &[head, body]);
         if is_reached {
@@ -210,13 +121,5 @@ impl Lowering<'_> {
         } else {
             Err(Stop::Unreachable)
         }
-    }
-}
-
-/// Separates a refusal, which ends the lowering, from the outcomes that end only a region.
-fn refusal<T>(outcome: Flow<T>) -> Flow<Flow<T>> {
-    match outcome {
-        Err(Stop::Refused(reason)) => Err(Stop::Refused(reason)),
-        other => Ok(other),
     }
 }

@@ -1,58 +1,87 @@
-//! Expressions, statements and calls.
+//! Expressions and statements.
+
+use std::rc::Rc;
 
 use lanework_ir::{Access, BinaryOp, CauseData, Op, Value};
 
-use super::value::{Part, Place, Range, Val};
+use super::closure::Code;
+use super::limits::MAX_ARRAY;
+use super::value::{Nominal, Part, Place, Range, Val};
 use super::{Flow, Lowering, Stop};
-use crate::probe::{Datum, Known};
-use crate::tree::{Assignee, Expr, ExprKind, Fact, Pattern, PatternKind, Statement};
-
-/// The most scalars in an array that is used as one value.
-pub(super) const MAX_ARRAY: usize = 1 << 16;
-
-/// The most calls inside one another.
-const MAX_CALL_DEPTH: usize = 64;
+use crate::probe::Known;
+use crate::tree::{Assignee, Expr, ExprKind, Fact, Statement};
 
 impl Lowering<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Flow<Val> {
-        self.located(expr.at, |this| match expr.kind {
-            ExprKind::Constant(fact) => this.constant_fact(fact),
+        self.located(expr.at, |this| this.deeper(|this| this.evaluate(expr)))
+    }
+
+    fn evaluate(&mut self, expr: &Expr) -> Flow<Val> {
+        match expr.kind {
+            ExprKind::Constant(fact) => self.constant_fact(fact),
+            ExprKind::Text(_) => Err(self.unsupported("text")),
             ExprKind::Variable(_)
             | ExprKind::Deref(_)
             | ExprKind::Index(..)
-            | ExprKind::Field(..) => this.read(expr),
-            ExprKind::Borrow(access, place) => this.borrow(place, access),
+            | ExprKind::Field(..) => self.read(expr),
+            ExprKind::Overloadable(..) if super::place::is_place(expr) => self.read(expr),
+            ExprKind::Overloadable(fact, _, operator) => match self.overload(fact)? {
+                Some(traced) => self.overloaded(traced, operator),
+                None => self.evaluate(operator),
+            },
+            ExprKind::Borrow(access, place) => self.borrow(place, access),
             ExprKind::Unary(..)
             | ExprKind::Binary(..)
             | ExprKind::Compare(..)
-            | ExprKind::Cast(..) => this.operator(&expr.kind).map(Val::Scalar),
-            ExprKind::And(left, right) => this.lazy(left, right, false),
-            ExprKind::Or(left, right) => this.lazy(left, right, true),
-            ExprKind::Assign(assignee, value) => this.assign(assignee, value),
+            | ExprKind::Cast(..) => self.operator(&expr.kind).map(Val::Scalar),
+            ExprKind::Convert(value, fact) => self.convert(value, fact),
+            ExprKind::Clone(value, result) => self.clone_of(value, result),
+            ExprKind::Try(value, exit) => self.question(value, exit),
+            ExprKind::And(left, right) => self.lazy(left, right, false),
+            ExprKind::Or(left, right) => self.lazy(left, right, true),
+            ExprKind::Assign(assignee, value) => self.assign(assignee, value),
             ExprKind::Update {
                 op,
                 place,
                 value,
                 value_first,
-            } => this.update(op, place, value, value_first),
-            ExprKind::Record(parts) => this.exprs(parts).map(Val::Record),
-            ExprKind::Array(elements) => this.exprs(elements).map(Val::Array),
-            ExprKind::Repeat(element, length) => this.repeat(element, length),
-            ExprKind::Range { start, end, closed } => this.range(start, end, closed),
-            ExprKind::Shared(fact) => this.shared(fact, "shared"),
-            ExprKind::Call(callee, arguments) => this.call(callee, arguments),
-            ExprKind::Method(method, receiver, arguments) => {
-                this.method(method, receiver, arguments)
+            } => self.update(op, place, value, value_first),
+            ExprKind::Record(parts) => self.exprs(parts).map(Val::Record),
+            ExprKind::Construct {
+                outline,
+                name,
+                fields,
+                base,
+            } => self.construct(outline, name, fields, base),
+            ExprKind::Array(elements) => self.exprs(elements).map(Val::Array),
+            ExprKind::Repeat(element, length) => self.repeat(element, length),
+            ExprKind::Range { start, end, closed } => self.range(start, end, closed),
+            ExprKind::Shared(fact) => self.shared(fact, "shared"),
+            ExprKind::Call(callee, arguments) => {
+                let arguments = self.exprs(arguments)?;
+                self.call(self.callee(callee)?, arguments)
             }
-            ExprKind::Block(statements, tail) => this.block(statements, tail),
-            ExprKind::Labelled(label, block) => this.labelled(label, |this| this.expr(block)),
-            ExprKind::If(condition, then, otherwise) => this.if_else(condition, then, otherwise),
-            ExprKind::Let(pattern, value) => this.if_let(pattern, value),
-            ExprKind::Match(value, arms) => this.choose(value, arms),
-            ExprKind::Loop(repetition) => this.repetition(repetition),
-            ExprKind::Jump(label, value) => this.jump(label, value),
-            ExprKind::Assert(condition, message) => this.assertion(condition, message),
-        })
+            ExprKind::Method {
+                name,
+                callee,
+                receiver,
+                arguments,
+            } => self.method(name, callee, receiver, arguments),
+            ExprKind::Function(callee) => {
+                let code = Rc::new(Code::Function(self.callee(callee)?));
+                Ok(Val::Struct(Nominal::Closure(code), Vec::new()))
+            }
+            ExprKind::Closure(closure) => self.closure(closure),
+            ExprKind::Apply(callee, arguments) => self.apply_expr(callee, arguments),
+            ExprKind::Block(statements, tail) => self.block(statements, tail),
+            ExprKind::Labelled(label, block) => self.labelled(label, |this| this.expr(block)),
+            ExprKind::If(condition, then, otherwise) => self.if_else(condition, then, otherwise),
+            ExprKind::Let(pattern, value) => self.if_let(pattern, value),
+            ExprKind::Match(value, arms) => self.choose(value, arms),
+            ExprKind::Loop(repetition) => self.repetition(repetition),
+            ExprKind::Jump(label, value) => self.jump(label, value),
+            ExprKind::Assert(condition, message) => self.assertion(condition, message),
+        }
     }
 
     pub(super) fn exprs(&mut self, exprs: &[Expr]) -> Flow<Vec<Val>> {
@@ -72,24 +101,10 @@ impl Lowering<'_> {
     pub(super) fn scalar(&mut self, value: Val) -> Flow<Value> {
         match self.without_references(value)? {
             Val::Scalar(value) => Ok(value),
-            _ => Err(self.unsupported("this operation on what is no number or `bool`")),
-        }
-    }
-
-    pub(super) fn constant_fact(&mut self, fact: Fact) -> Flow<Val> {
-        match self.fact(fact)? {
-            Known::Constant(datum) => Ok(self.datum(&datum)),
-            _ => Err(self.unsupported("this constant")),
-        }
-    }
-
-    fn datum(&mut self, datum: &Datum) -> Val {
-        match datum {
-            Datum::Scalar(value) => Val::Scalar(self.b.constant(*value)),
-            Datum::Record(parts) => {
-                Val::Record(parts.iter().map(|part| self.datum(part)).collect())
-            }
-            Datum::Array(parts) => Val::Array(parts.iter().map(|part| self.datum(part)).collect()),
+            _ => Err(self.refuse(
+                "this operator is not device code",
+                "put `#[device]` on its `impl`, and name its trait among the bounds of a type parameter",
+            )),
         }
     }
 
@@ -98,7 +113,7 @@ impl Lowering<'_> {
         self.load(&place)
     }
 
-    fn borrow(&mut self, expr: &Expr, access: Access) -> Flow<Val> {
+    pub(super) fn borrow(&mut self, expr: &Expr, access: Access) -> Flow<Val> {
         let place = self.place(expr, access)?;
         Ok(Val::Ref(
             self.located(expr.at, |this| this.checked(place, access)),
@@ -122,6 +137,10 @@ impl Lowering<'_> {
             }
             ExprKind::Cast(x, to) => match (self.expr(x)?, self.fact(to)?) {
                 (Val::Scalar(x), Known::Scalar(to)) => Ok(self.cast(x, to)),
+                (Val::Enum(x), Known::Scalar(to)) => {
+                    let discriminant = self.discriminant(&x);
+                    Ok(self.cast(discriminant, to))
+                }
                 _ => Err(self.unsupported("this conversion")),
             },
             _ => Err(self.unsupported("this operator")),
@@ -157,7 +176,7 @@ impl Lowering<'_> {
     ) -> Flow<Val> {
         let value_first = value_first.map(|fact| self.fact(fact)).transpose()?;
         let (place, value) = match value_first {
-            Some(Known::Constant(Datum::Scalar(flag))) if flag.bits() == 0 => {
+            Some(Known::Flag(false)) => {
                 let place = self.place(place, Access::Write)?;
                 (self.checked(place, Access::Write), self.scalar_expr(value)?)
             }
@@ -184,7 +203,10 @@ impl Lowering<'_> {
         }
     }
 
-    fn range(&mut self, start: &Expr, end: &Expr, closed: bool) -> Flow<Val> {
+    fn range(&mut self, start: Option<&Expr>, end: Option<&Expr>, closed: bool) -> Flow<Val> {
+        let (start, end) = start
+            .zip(end)
+            .ok_or_else(|| self.unsupported("an open range"))?;
         let (start, end) = (self.scalar_expr(start)?, self.scalar_expr(end)?);
         Ok(Val::Range(Box::new(Range {
             start,
@@ -194,7 +216,7 @@ impl Lowering<'_> {
         })))
     }
 
-    fn shared(&mut self, fact: Fact, name: &str) -> Flow<Val> {
+    pub(super) fn shared(&mut self, fact: Fact, name: &str) -> Flow<Val> {
         let Known::Shared(element, shape) = self.fact(fact)? else {
             return Err(self.unsupported("this type of shared memory"));
         };
@@ -210,33 +232,6 @@ impl Lowering<'_> {
         })))
     }
 
-    fn call(&mut self, callee: Fact, arguments: &[Expr]) -> Flow<Val> {
-        let Known::Callee(callee) = self.fact(callee)? else {
-            return Err(self.unsupported("this call"));
-        };
-        let path = callee.path;
-        if !callee.is_device_function() {
-            let remedy =
-                "add `#[device]` to it, or rename it: it shadows a function that has the attribute";
-            return Err(self.refuse(&format!("`{path}` is not a `#[device]` function"), remedy));
-        }
-        if self.calls.contains(&path) {
-            return Err(self.refuse(
-                &format!("`{path}` calls itself"),
-                "device code has no recursion: write a loop",
-            ));
-        }
-        if self.calls.len() >= MAX_CALL_DEPTH {
-            let problem = format!("calls are nested more than {MAX_CALL_DEPTH} deep");
-            return Err(self.refuse(&problem, "use fewer layers of helpers"));
-        }
-        let arguments = self.exprs(arguments)?;
-        self.calls.push(path);
-        let result = self.inline((callee.trace)(), arguments);
-        self.calls.pop();
-        result
-    }
-
     fn block(&mut self, statements: &[Statement], tail: Option<&Expr>) -> Flow<Val> {
         for statement in statements {
             match statement {
@@ -245,7 +240,7 @@ impl Lowering<'_> {
                     pattern,
                     value: None,
                     ..
-                } => self.declare(pattern)?,
+                } => self.declare(pattern),
                 Statement::Let {
                     pattern,
                     value: Some(value),
@@ -254,20 +249,6 @@ impl Lowering<'_> {
             }
         }
         self.optional_expr(tail)
-    }
-
-    fn let_be(&mut self, pattern: &Pattern, value: &Expr, otherwise: Option<&Expr>) -> Flow<()> {
-        let value = match (&pattern.kind, &value.kind) {
-            // `let _ = x[i]` checks the index, and reads nothing.
-            (PatternKind::Anything, _) => return self.borrow(value, Access::Read).map(drop),
-            (PatternKind::Bind { name, .. }, &ExprKind::Shared(fact)) => self.shared(fact, name)?,
-            _ => self.expr(value)?,
-        };
-        if let Some(otherwise) = otherwise {
-            let matches = self.test(pattern, &value)?;
-            self.branch(matches, |_| Ok(Val::UNIT), |this| this.expr(otherwise))?;
-        }
-        self.bind(pattern, value)
     }
 
     fn assertion(&mut self, condition: Option<&Expr>, message: &str) -> Flow<Val> {

@@ -2,35 +2,29 @@
 
 use lanework_ir::{Access, AtomicOp, CompareOp, Op, Query, UnaryOp, Value};
 
+use super::builtin::{Call, Class, Family};
 use super::value::{Adaptor, Place, Val};
-use super::{Flow, Lowering, Stop};
-use crate::tree::{AtomicMethod, Expr, ItemMethod, Method, RangeMethod, SliceMethod};
+use super::{Flow, Lowering};
+
+#[rustfmt::skip]
+pub(super) const FAMILY: Family = Family {
+    names: &[
+        "index", "local", "group", "group_size", "group_count", "extent", "barrier", "len", "is_empty", "shape",
+        "load", "store", "swap", "fetch_add", "fetch_sub", "fetch_min", "fetch_max", "fetch_and", "fetch_or",
+        "fetch_xor", "rev", "step_by",
+    ],
+    changing: &[],
+    lower: |this, call| match this.peek(&call.receiver) {
+        Class::Item => Ok(this.item_method(call)),
+        _ if call.is_on("Atomic") => this.atomic_method(call),
+        _ if call.is_on("View") => Ok(this.shape(call)),
+        Class::Array | Class::Memory => this.slice_method(call),
+        Class::Other => this.range_method(call),
+        _ => Ok(None),
+    },
+};
 
 impl Lowering<'_> {
-    pub(super) fn method(
-        &mut self,
-        method: Method,
-        receiver: &Expr,
-        arguments: &[Expr],
-    ) -> Flow<Val> {
-        match method {
-            Method::Item(method) => self.item_method(method, receiver),
-            Method::Slice(method) => self.slice_method(method, receiver),
-            Method::View(_) => self.shape(receiver),
-            Method::Atomic(method) => self.atomic_method(method, receiver, arguments),
-            Method::Range(method) => self.range_method(method, receiver, arguments),
-            _ => self.number_call(method, receiver, arguments),
-        }
-    }
-
-    /// The refusal of a method that has a built-in one's name, and must be some trait's.
-    pub(super) fn foreign_method(&self) -> Stop {
-        self.refuse(
-            "this method is not built in for this type",
-            "write it as a `#[device]` function",
-        )
-    }
-
     /// A fact about the item, along each axis.
     pub(super) fn query(&mut self, query: Query) -> Vec<Value> {
         (0..self.b.kernel().rank())
@@ -38,109 +32,110 @@ impl Lowering<'_> {
             .collect()
     }
 
-    fn item_method(&mut self, method: ItemMethod, receiver: &Expr) -> Flow<Val> {
-        self.expr(receiver)?;
-        let query = match method {
-            ItemMethod::Index => Query::Global,
-            ItemMethod::Local => Query::Local,
-            ItemMethod::Group => Query::Group,
-            ItemMethod::GroupSize => Query::GroupSize,
-            ItemMethod::GroupCount => Query::GroupCount,
-            ItemMethod::Extent => Query::Extent,
-            ItemMethod::Barrier => {
+    fn item_method(&mut self, call: &Call) -> Option<Val> {
+        let query = match call.name {
+            "index" => Query::Global,
+            "local" => Query::Local,
+            "group" => Query::Group,
+            "group_size" => Query::GroupSize,
+            "group_count" => Query::GroupCount,
+            "extent" => Query::Extent,
+            "barrier" => {
                 self.b.statement(Op::Barrier, &[]);
-                return Ok(Val::UNIT);
+                return Some(Val::UNIT);
             }
+            _ => return None,
         };
-        Ok(match self.query(query)[..] {
+        Some(match self.query(query)[..] {
             [only] => Val::Scalar(only),
             ref axes => Val::Array(axes.iter().copied().map(Val::Scalar).collect()),
         })
     }
 
-    fn slice_method(&mut self, method: SliceMethod, receiver: &Expr) -> Flow<Val> {
-        let place = self.referent(receiver, Access::Read)?;
-        let place = self.checked(place, Access::Read);
+    fn slice_method(&mut self, call: &Call) -> Flow<Option<Val>> {
+        if !matches!(call.name, "len" | "is_empty") {
+            return Ok(None);
+        }
+        let place = self.checked(call.receiver.clone(), Access::Read);
         let length = self.length(&place)?;
-        Ok(Val::Scalar(match method {
-            SliceMethod::Len => length,
-            SliceMethod::IsEmpty => {
-                let zero = self.b.constant(0_u64);
-                self.compare(CompareOp::Eq, length, zero)
-            }
-        }))
+        if call.name == "len" {
+            return Ok(Some(Val::Scalar(length)));
+        }
+        let zero = self.b.constant(0_u64);
+        Ok(Some(Val::Scalar(self.compare(CompareOp::Eq, length, zero))))
     }
 
-    fn shape(&mut self, receiver: &Expr) -> Flow<Val> {
-        let Place::Memory(part) = self.referent(receiver, Access::Read)? else {
-            return Err(self.foreign_method());
+    fn shape(&mut self, call: &Call) -> Option<Val> {
+        let ("shape", Place::Memory(part)) = (call.name, &call.receiver) else {
+            return None;
         };
         let axes = 0..self.b.kernel()[part.memory].rank;
-        Ok(Val::Array(
+        Some(Val::Array(
             axes.map(|axis| Val::Scalar(self.dim(part.memory, axis)))
                 .collect(),
         ))
     }
 
-    fn atomic_method(
-        &mut self,
-        method: AtomicMethod,
-        receiver: &Expr,
-        arguments: &[Expr],
-    ) -> Flow<Val> {
-        let Place::Memory(mut part) = self.referent(receiver, Access::Write)? else {
-            return Err(self.foreign_method());
+    fn atomic_method(&mut self, call: &Call) -> Flow<Option<Val>> {
+        let op = match call.name {
+            "load" => AtomicOp::Load,
+            "store" | "swap" => AtomicOp::Swap,
+            "fetch_add" | "fetch_sub" => AtomicOp::Add,
+            "fetch_min" => AtomicOp::Min,
+            "fetch_max" => AtomicOp::Max,
+            "fetch_and" => AtomicOp::And,
+            "fetch_or" => AtomicOp::Or,
+            "fetch_xor" => AtomicOp::Xor,
+            _ => return Ok(None),
         };
-        if !arguments.iter().all(super::place::is_quiet) {
-            part = self.check(part, Access::Write);
+        let mut place = call.receiver.clone();
+        if !call.written.iter().all(super::place::is_quiet) {
+            place = self.checked(place, Access::Write);
         }
-        let mut operands = arguments
-            .iter()
-            .map(|argument| self.scalar_expr(argument))
-            .collect::<Flow<Vec<_>>>()?;
-        let op = match method {
-            AtomicMethod::Load => AtomicOp::Load,
-            AtomicMethod::Store | AtomicMethod::Swap => AtomicOp::Swap,
-            AtomicMethod::FetchAdd => AtomicOp::Add,
-            AtomicMethod::FetchSub => {
-                operands
-                    .iter_mut()
-                    .for_each(|operand| *operand = self.unary(UnaryOp::Neg, *operand));
-                AtomicOp::Add
-            }
-            AtomicMethod::FetchMin => AtomicOp::Min,
-            AtomicMethod::FetchMax => AtomicOp::Max,
-            AtomicMethod::FetchAnd => AtomicOp::And,
-            AtomicMethod::FetchOr => AtomicOp::Or,
-            AtomicMethod::FetchXor => AtomicOp::Xor,
-        };
-        let old = self.b.atomic(op, part.memory, &part.indices, &operands);
-        Ok(if method == AtomicMethod::Store {
-            Val::UNIT
-        } else {
-            Val::Scalar(old)
-        })
+        let mut operands = Vec::new();
+        for argument in self.arguments(call)? {
+            let operand = self.scalar(argument)?;
+            operands.push(match call.name {
+                "fetch_sub" => self.unary(UnaryOp::Neg, operand),
+                _ => operand,
+            });
+        }
+        let old = self.atomic(op, &place, &operands)?;
+        Ok(Some(if call.name == "store" { Val::UNIT } else { old }))
     }
 
-    fn range_method(
-        &mut self,
-        method: RangeMethod,
-        receiver: &Expr,
-        arguments: &[Expr],
-    ) -> Flow<Val> {
-        let Val::Range(mut range) = self.expr(receiver)? else {
-            return Err(self.unsupported("an adaptor on a borrowed range"));
+    fn atomic(&mut self, op: AtomicOp, place: &Place, operands: &[Value]) -> Flow<Val> {
+        match place {
+            Place::Memory(part) => Ok(Val::Scalar(self.b.atomic(
+                op,
+                part.memory,
+                &part.indices,
+                operands,
+            ))),
+            Place::Choice(choice) => self.in_each(choice, &mut |this, option| {
+                this.atomic(op, option, operands)
+            }),
+            _ => Err(self.unsupported("this atomic")),
+        }
+    }
+
+    fn range_method(&mut self, call: &Call) -> Flow<Option<Val>> {
+        let ("rev" | "step_by", Val::Range(mut range)) = (call.name, self.load(&call.receiver)?)
+        else {
+            return Ok(None);
         };
-        range.adaptors.push(match (method, arguments) {
-            (RangeMethod::Rev, []) => Adaptor::Rev,
-            (RangeMethod::StepBy, [step]) => {
-                let (step, zero) = (self.scalar_expr(step)?, self.b.constant(0_u64));
+        if call.result.contains("<&") {
+            return Err(self.unsupported("an adaptor on a borrowed range"));
+        }
+        range.adaptors.push(match self.arguments(call)?.pop() {
+            None => Adaptor::Rev,
+            Some(step) => {
+                let (step, zero) = (self.scalar(step)?, self.b.constant(0_u64));
                 let moves = self.compare(CompareOp::Ne, step, zero);
                 self.assert(moves, "step != 0");
                 Adaptor::StepBy(step)
             }
-            _ => return Err(self.foreign_method()),
         });
-        Ok(Val::Range(range))
+        Ok(Some(Val::Range(range)))
     }
 }

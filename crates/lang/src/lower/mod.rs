@@ -1,18 +1,27 @@
 //! From a kernel's tree to source IR.
 //!
 //! Lowering runs the tree on symbolic values. A [`Val`] is what an expression gives: scalars are values of
-//! the IR, and everything around them (tuples, arrays, references, ranges) is known while lowering. A
+//! the IR, and everything around them (tuples, structs, arrays, references, closures) is known while lowering. A
 //! [`Place`] is where a `Val` is kept. Helpers are inlined, and a condition that is constant has only one side.
 //!
 //! An array starts as a local for each element. If it turns out to need an address, that goes into the
 //! [`Plan`] and the kernel is lowered again.
 
 mod arithmetic;
+mod builtin;
+mod call;
+mod choice;
+mod closure;
 mod control;
 mod expr;
+mod growth;
 mod iterate;
+mod limits;
+mod matching;
 mod methods;
+mod nominal;
 mod numbers;
+mod option;
 mod pattern;
 mod place;
 mod storage;
@@ -23,9 +32,12 @@ use std::collections::{HashMap, HashSet};
 use lanework_client::{Error, Result};
 use lanework_ir::{Builder, Const, Location, Memory, Span, Verified, verify};
 
-use crate::probe::{Datum, Known, Traced};
+use crate::probe::{Known, Traced};
 use crate::signature::{Declared, Parameter};
 use crate::tree::{At, Fact, Label, Variable};
+pub(crate) use builtin::FAMILIES;
+use growth::{Site, Template};
+pub(crate) use limits::STACK_BYTES;
 use value::{Place, Val};
 
 /// Lowers one specialisation of a kernel.
@@ -45,18 +57,20 @@ pub(crate) fn kernel(declared: &Declared, traced: &Traced) -> Result<Verified> {
     }
 }
 
-/// What earlier attempts at a kernel found to need private memory. It only grows.
+/// What earlier attempts at a kernel found to need room. It only grows.
 #[derive(Default)]
 struct Plan {
     /// The variables whose arrays are indexed by what is not constant.
     addressed: HashSet<At>,
     /// The large constant arrays that are, which are filled in once, at the start.
     tables: Vec<Table>,
+    /// The payloads of enums that a loop reads before it comes to their first store.
+    payloads: HashMap<Site, Template>,
 }
 
 impl Plan {
     fn len(&self) -> usize {
-        self.addressed.len() + self.tables.len()
+        self.addressed.len() + self.tables.len() + self.payloads.len()
     }
 }
 
@@ -84,8 +98,10 @@ struct Lowering<'a> {
     /// The memory of each of the plan's tables.
     tables: Vec<Memory>,
     frame: Frame,
-    /// The paths of the helpers being inlined.
-    calls: Vec<&'static str>,
+    /// The numbers of the loops around, the outermost first.
+    loops: Vec<usize>,
+    loop_count: usize,
+    spent: limits::Spent,
     /// The source of what is being lowered.
     at: At,
     spans: HashMap<At, Span>,
@@ -94,6 +110,11 @@ struct Lowering<'a> {
 /// One inlined call.
 struct Frame {
     traced: Traced,
+    /// The functions whose calls lead to this code, to tell recursion by.
+    callers: Vec<&'static str>,
+    /// A hash of the calls that lead here.
+    path: u64,
+    depth: usize,
     variables: HashMap<Variable, Place>,
     /// The variables' names, in the order of their declarations.
     names: Vec<(Variable, &'static str)>,
@@ -105,6 +126,9 @@ impl Frame {
     fn new(traced: Traced) -> Self {
         Self {
             traced,
+            callers: Vec::new(),
+            path: 0,
+            depth: 0,
             variables: HashMap::new(),
             names: Vec::new(),
             labels: HashMap::new(),
@@ -125,7 +149,9 @@ impl<'a> Lowering<'a> {
             plan,
             tables: Vec::new(),
             frame: Frame::new(traced.clone()),
-            calls: Vec::new(),
+            loops: Vec::new(),
+            loop_count: 0,
+            spent: limits::Spent::default(),
             at: At::default(),
             spans: HashMap::new(),
         }
@@ -144,7 +170,13 @@ impl<'a> Lowering<'a> {
         {
             self.move_to(pattern.at);
             arguments.push(match *parameter {
-                Parameter::Data(ref like) => self.parameter(name, like),
+                Parameter::Data(ref kind) => {
+                    self.of_kind(kind, &|| (*name).to_owned(), &mut |this, name, scalar| {
+                        let parameter = this.b.scalar(name(), scalar);
+                        this.b.param(parameter)
+                    })
+                }
+                Parameter::Constant(ref datum) => self.datum(datum),
                 Parameter::Buffer {
                     element,
                     rank,
@@ -157,38 +189,6 @@ impl<'a> Lowering<'a> {
         }
         self.fill_tables()?;
         self.inline(traced.clone(), arguments)
-    }
-
-    /// Declares a scalar parameter for each scalar of a value.
-    fn parameter(&mut self, name: &str, like: &Datum) -> Val {
-        let mut each = |parts: &[Datum], name: &dyn Fn(usize) -> String| {
-            let parts = parts.iter().enumerate();
-            parts
-                .map(|(index, part)| self.parameter(&name(index), part))
-                .collect()
-        };
-        match like {
-            Datum::Record(parts) => Val::Record(each(parts, &|index| format!("{name}.{index}"))),
-            Datum::Array(parts) => Val::Array(each(parts, &|index| format!("{name}[{index}]"))),
-            Datum::Scalar(zero) => {
-                let parameter = self.b.scalar(name, zero.scalar());
-                Val::Scalar(self.b.param(parameter))
-            }
-        }
-    }
-
-    /// Lowers a function's body in a frame of its own.
-    fn inline(&mut self, traced: Traced, arguments: Vec<Val>) -> Flow<Val> {
-        let function = traced.function;
-        let caller = std::mem::replace(&mut self.frame, Frame::new(traced));
-        let result = self.labelled(function.exit, |this| {
-            for (pattern, argument) in function.parameters.iter().zip(arguments) {
-                this.bind(pattern, argument)?;
-            }
-            this.expr(&function.body)
-        });
-        self.frame = caller;
-        result
     }
 
     /// Lowers something as coming from `at`.

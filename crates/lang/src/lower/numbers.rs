@@ -2,46 +2,46 @@
 
 use lanework_ir::{BinaryOp, CompareOp, Op, Scalar, UnaryOp, Value};
 
+use super::builtin::{Call, Family};
 use super::value::Val;
 use super::{Flow, Lowering};
-use crate::tree::{BitsMethod, Expr, FloatMethod, IntegerMethod, Method, NumberMethod};
+
+#[rustfmt::skip]
+pub(super) const FAMILY: Family = Family {
+    names: &[
+        "abs", "min", "max", "clamp", "sqrt", "exp", "ln", "erf", "floor", "ceil", "trunc", "round_ties_even",
+        "mul_add", "recip", "round", "copysign", "is_nan", "is_finite", "is_infinite", "to_bits", "from_bits",
+        "wrapping_add", "wrapping_sub", "wrapping_mul", "wrapping_div", "wrapping_rem", "wrapping_shl",
+        "wrapping_shr", "wrapping_neg", "wrapping_abs", "saturating_add", "saturating_sub", "abs_diff", "div_ceil",
+        "is_multiple_of", "count_ones", "count_zeros", "leading_zeros", "trailing_zeros", "rotate_left",
+        "rotate_right",
+    ],
+    changing: &[],
+    lower: |this, call| this.number_call(call),
+};
 
 impl Lowering<'_> {
-    pub(super) fn number_call(
-        &mut self,
-        method: Method,
-        receiver: &Expr,
-        arguments: &[Expr],
-    ) -> Flow<Val> {
-        let mut operands = vec![self.scalar_expr(receiver)?];
-        let arguments = self.exprs(arguments)?;
-        // `Ord`'s methods on references give a reference.
-        if let Some(Val::Ref(_)) = arguments.first() {
-            return Err(self.refuse(
-                "this method is called on references",
-                "dereference them with `*`",
-            ));
-        }
-        for argument in arguments {
-            operands.push(self.scalar(argument)?);
-        }
-        let result = match method {
-            Method::Number(method) => self.number_method(method, &operands),
-            Method::Float(method) => self.float_method(method, &operands),
-            Method::Bits(method) => self.bits_method(method, &operands),
-            Method::Integer(method) => self.integer_method(method, &operands),
-            _ => None,
+    fn number_call(&mut self, call: &Call) -> Flow<Option<Val>> {
+        let Some(operands) = self.number_operands(call)? else {
+            return Ok(None);
         };
-        result.map(Val::Scalar).ok_or_else(|| self.foreign_method())
+        let result = match (call.name, self.scalar_of(operands[0])) {
+            (_, Scalar::Bool) => None,
+            ("abs" | "min" | "max" | "clamp", _) => self.number_method(call.name, &operands),
+            ("to_bits" | "from_bits", _) => self.bits_method(call.name, &operands),
+            (_, scalar) if scalar.is_float() => self.float_method(call.name, &operands),
+            _ => self.integer_method(call.name, &operands),
+        };
+        Ok(result.map(Val::Scalar))
     }
 
-    fn number_method(&mut self, method: NumberMethod, operands: &[Value]) -> Option<Value> {
+    fn number_method(&mut self, method: &str, operands: &[Value]) -> Option<Value> {
         let scalar = self.scalar_of(*operands.first()?);
         Some(match (method, operands) {
-            (NumberMethod::Abs, &[x]) if !scalar.is_unsigned() => self.unary(UnaryOp::Abs, x),
-            (NumberMethod::Min, &[x, y]) => self.binary(BinaryOp::Min, x, y),
-            (NumberMethod::Max, &[x, y]) => self.binary(BinaryOp::Max, x, y),
-            (NumberMethod::Clamp, &[x, min, max]) => {
+            ("abs", &[x]) if !scalar.is_unsigned() => self.unary(UnaryOp::Abs, x),
+            ("min", &[x, y]) => self.binary(BinaryOp::Min, x, y),
+            ("max", &[x, y]) => self.binary(BinaryOp::Max, x, y),
+            ("clamp", &[x, min, max]) => {
                 let ordered = self.compare(CompareOp::Le, min, max);
                 self.assert(ordered, "min <= max");
                 if scalar.is_int() {
@@ -58,32 +58,30 @@ impl Lowering<'_> {
         })
     }
 
-    fn float_method(&mut self, method: FloatMethod, operands: &[Value]) -> Option<Value> {
+    fn float_method(&mut self, method: &str, operands: &[Value]) -> Option<Value> {
         Some(match (method, operands) {
-            (FloatMethod::Sqrt, &[x]) => self.unary(UnaryOp::Sqrt, x),
-            (FloatMethod::Exp, &[x]) => self.unary(UnaryOp::Exp, x),
-            (FloatMethod::Ln, &[x]) => self.unary(UnaryOp::Ln, x),
-            (FloatMethod::Erf, &[x]) => self.unary(UnaryOp::Erf, x),
-            (FloatMethod::Floor, &[x]) => self.unary(UnaryOp::Floor, x),
-            (FloatMethod::Ceil, &[x]) => self.unary(UnaryOp::Ceil, x),
-            (FloatMethod::Trunc, &[x]) => self.unary(UnaryOp::Trunc, x),
-            (FloatMethod::RoundTiesEven, &[x]) => self.unary(UnaryOp::RoundTiesEven, x),
-            (FloatMethod::MulAdd, &[x, _, _]) => {
-                self.compute(Op::MulAdd, operands, self.scalar_of(x))
-            }
-            (FloatMethod::Recip, &[x]) => {
+            ("sqrt", &[x]) => self.unary(UnaryOp::Sqrt, x),
+            ("exp", &[x]) => self.unary(UnaryOp::Exp, x),
+            ("ln", &[x]) => self.unary(UnaryOp::Ln, x),
+            ("erf", &[x]) => self.unary(UnaryOp::Erf, x),
+            ("floor", &[x]) => self.unary(UnaryOp::Floor, x),
+            ("ceil", &[x]) => self.unary(UnaryOp::Ceil, x),
+            ("trunc", &[x]) => self.unary(UnaryOp::Trunc, x),
+            ("round_ties_even", &[x]) => self.unary(UnaryOp::RoundTiesEven, x),
+            ("mul_add", &[x, _, _]) => self.compute(Op::MulAdd, operands, self.scalar_of(x)),
+            ("recip", &[x]) => {
                 let one = self.float_like(x, 1.0);
                 self.binary(BinaryOp::Div, one, x)
             }
-            (FloatMethod::Round, &[x]) => self.round(x),
-            (FloatMethod::Copysign, &[x, sign]) => self.copysign(x, sign),
-            (FloatMethod::IsNan, &[x]) => self.compare(CompareOp::Ne, x, x),
-            (FloatMethod::IsFinite | FloatMethod::IsInfinite, &[x]) => {
+            ("round", &[x]) => self.round(x),
+            ("copysign", &[x, sign]) => self.copysign(x, sign),
+            ("is_nan", &[x]) => self.compare(CompareOp::Ne, x, x),
+            ("is_finite" | "is_infinite", &[x]) => {
                 let (size, infinity) = (
                     self.unary(UnaryOp::Abs, x),
                     self.float_like(x, f32::INFINITY),
                 );
-                let op = if method == FloatMethod::IsFinite {
+                let op = if method == "is_finite" {
                     CompareOp::Lt
                 } else {
                     CompareOp::Eq
@@ -116,36 +114,31 @@ impl Lowering<'_> {
         self.compute(Op::Bitcast, &[bits], scalar)
     }
 
-    fn bits_method(&mut self, method: BitsMethod, operands: &[Value]) -> Option<Value> {
+    fn bits_method(&mut self, method: &str, operands: &[Value]) -> Option<Value> {
         let &[x] = operands else { return None };
         match (method, self.scalar_of(x)) {
-            (BitsMethod::ToBits, Scalar::F32 | Scalar::F64) => Some(self.unsigned(x)),
-            (BitsMethod::FromBits, Scalar::U32) => {
-                Some(self.compute(Op::Bitcast, operands, Scalar::F32))
-            }
-            (BitsMethod::FromBits, Scalar::U64) => {
-                Some(self.compute(Op::Bitcast, operands, Scalar::F64))
-            }
+            ("to_bits", Scalar::F32 | Scalar::F64) => Some(self.unsigned(x)),
+            ("from_bits", Scalar::U32) => Some(self.compute(Op::Bitcast, operands, Scalar::F32)),
+            ("from_bits", Scalar::U64) => Some(self.compute(Op::Bitcast, operands, Scalar::F64)),
             _ => None,
         }
     }
 
-    fn integer_method(&mut self, method: IntegerMethod, operands: &[Value]) -> Option<Value> {
-        use IntegerMethod as M;
+    fn integer_method(&mut self, method: &str, operands: &[Value]) -> Option<Value> {
         let signed = self.scalar_of(*operands.first()?).is_signed();
         Some(match (method, operands) {
-            (M::WrappingAdd, &[x, y]) => self.binary(BinaryOp::Add, x, y),
-            (M::WrappingSub, &[x, y]) => self.binary(BinaryOp::Sub, x, y),
-            (M::WrappingMul, &[x, y]) => self.binary(BinaryOp::Mul, x, y),
-            (M::WrappingDiv, &[x, y]) => self.wrapping_division(BinaryOp::Div, x, y),
-            (M::WrappingRem, &[x, y]) => self.wrapping_division(BinaryOp::Rem, x, y),
-            (M::WrappingShl, &[x, y]) => self.binary(BinaryOp::Shl, x, y),
-            (M::WrappingShr, &[x, y]) => self.binary(BinaryOp::Shr, x, y),
-            (M::WrappingNeg, &[x]) => self.unary(UnaryOp::Neg, x),
-            (M::WrappingAbs, &[x]) if signed => self.unary(UnaryOp::Abs, x),
-            (M::SaturatingAdd, &[x, y]) => self.saturating(BinaryOp::Add, x, y),
-            (M::SaturatingSub, &[x, y]) => self.saturating(BinaryOp::Sub, x, y),
-            (M::AbsDiff, &[x, y]) => {
+            ("wrapping_add", &[x, y]) => self.binary(BinaryOp::Add, x, y),
+            ("wrapping_sub", &[x, y]) => self.binary(BinaryOp::Sub, x, y),
+            ("wrapping_mul", &[x, y]) => self.binary(BinaryOp::Mul, x, y),
+            ("wrapping_div", &[x, y]) => self.wrapping_division(BinaryOp::Div, x, y),
+            ("wrapping_rem", &[x, y]) => self.wrapping_division(BinaryOp::Rem, x, y),
+            ("wrapping_shl", &[x, y]) => self.binary(BinaryOp::Shl, x, y),
+            ("wrapping_shr", &[x, y]) => self.binary(BinaryOp::Shr, x, y),
+            ("wrapping_neg", &[x]) => self.unary(UnaryOp::Neg, x),
+            ("wrapping_abs", &[x]) if signed => self.unary(UnaryOp::Abs, x),
+            ("saturating_add", &[x, y]) => self.saturating(BinaryOp::Add, x, y),
+            ("saturating_sub", &[x, y]) => self.saturating(BinaryOp::Sub, x, y),
+            ("abs_diff", &[x, y]) => {
                 let (high, low) = (
                     self.binary(BinaryOp::Max, x, y),
                     self.binary(BinaryOp::Min, x, y),
@@ -153,7 +146,7 @@ impl Lowering<'_> {
                 let difference = self.binary(BinaryOp::Sub, high, low);
                 self.unsigned(difference)
             }
-            (M::DivCeil, &[x, y]) if !signed => {
+            ("div_ceil", &[x, y]) if !signed => {
                 let (quotient, spare) = (
                     self.binary(BinaryOp::Div, x, y),
                     self.binary(BinaryOp::Rem, x, y),
@@ -162,7 +155,7 @@ impl Lowering<'_> {
                 let carry = self.binary(BinaryOp::Min, spare, one);
                 self.binary(BinaryOp::Add, quotient, carry)
             }
-            (M::IsMultipleOf, &[x, y]) if !signed => {
+            ("is_multiple_of", &[x, y]) if !signed => {
                 let (zero, one) = (self.integer_like(x, 0), self.integer_like(x, 1));
                 let (by_zero, divisor) = (
                     self.compare(CompareOp::Eq, y, zero),
@@ -172,15 +165,15 @@ impl Lowering<'_> {
                 let spare = self.select(by_zero, x, spare);
                 self.compare(CompareOp::Eq, spare, zero)
             }
-            (M::CountOnes, &[x]) => self.count_bits(UnaryOp::CountOnes, x),
-            (M::CountZeros, &[x]) => {
+            ("count_ones", &[x]) => self.count_bits(UnaryOp::CountOnes, x),
+            ("count_zeros", &[x]) => {
                 let flipped = self.unary(UnaryOp::Not, x);
                 self.count_bits(UnaryOp::CountOnes, flipped)
             }
-            (M::LeadingZeros, &[x]) => self.count_bits(UnaryOp::LeadingZeros, x),
-            (M::TrailingZeros, &[x]) => self.count_bits(UnaryOp::TrailingZeros, x),
-            (M::RotateLeft, &[x, count]) => self.rotate(x, count, [BinaryOp::Shl, BinaryOp::Shr]),
-            (M::RotateRight, &[x, count]) => self.rotate(x, count, [BinaryOp::Shr, BinaryOp::Shl]),
+            ("leading_zeros", &[x]) => self.count_bits(UnaryOp::LeadingZeros, x),
+            ("trailing_zeros", &[x]) => self.count_bits(UnaryOp::TrailingZeros, x),
+            ("rotate_left", &[x, count]) => self.rotate(x, count, [BinaryOp::Shl, BinaryOp::Shr]),
+            ("rotate_right", &[x, count]) => self.rotate(x, count, [BinaryOp::Shr, BinaryOp::Shl]),
             _ => return None,
         })
     }

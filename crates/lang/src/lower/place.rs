@@ -1,7 +1,8 @@
 //! Expressions that name a place: variables, fields, elements and what references point to.
 
-use lanework_ir::{Access, CauseData, CompareOp, Query, Value};
+use lanework_ir::{Access, CauseData, CompareOp, Query, Scalar, Value};
 
+use super::builtin::Class;
 use super::storage::SMALL_ARRAY;
 use super::value::{Place, Val};
 use super::{Flow, Lowering, Stop};
@@ -25,13 +26,31 @@ impl Lowering<'_> {
             },
             ExprKind::Field(base, field) => {
                 let base = this.referent(base, access)?;
-                let field = this.parts(&base, access)?.into_iter().nth(field);
-                field.ok_or_else(|| this.unsupported("this field"))
+                this.field(&base, field, access)
+            }
+            ExprKind::Overloadable(read, write, inner)
+                if let ExprKind::Index(base, index) = inner.kind =>
+            {
+                let [read, write] = [this.overload(read)?, this.overload(write)?];
+                // Without an `IndexMut` the element is only read, though what it refers to may change.
+                match (write.filter(|_| access == Access::Write), read) {
+                    (Some(traced), _) => this.overloaded_index(traced, [base, index], access),
+                    (None, Some(traced)) => {
+                        this.overloaded_index(traced, [base, index], Access::Read)
+                    }
+                    (None, None) => this.place(inner, access),
+                }
             }
             ExprKind::Index(base, index) => {
                 let mut base = this.referent(base, access)?;
                 if !is_quiet(index) {
                     base = this.checked(base, access);
+                }
+                if matches!(this.peek(&base), Class::Struct | Class::Enum(_)) {
+                    return Err(this.refuse(
+                        "this index is not device code",
+                        "put `#[device]` on its `impl`",
+                    ));
                 }
                 let indices = this.indices(index)?;
                 indices
@@ -52,17 +71,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn behind_references(&mut self, mut place: Place) -> Flow<Place> {
-        loop {
-            let holds_reference = match &place {
-                Place::Fixed(value) => matches!(**value, Val::Ref(_)),
-                Place::Cell(cell) => matches!(cell.first, Val::Ref(_)),
-                _ => false,
-            };
-            match holds_reference.then(|| self.load(&place)).transpose()? {
-                Some(Val::Ref(referent)) => place = referent,
-                _ => return Ok(place),
-            }
+        while self.peek(&place) == Class::Reference
+            && let Val::Ref(referent) = self.load(&place)?
+        {
+            place = referent;
         }
+        Ok(place)
     }
 
     /// A value, or what it refers to.
@@ -81,17 +95,32 @@ impl Lowering<'_> {
         }
     }
 
-    /// The places of the fields of a tuple, or of the elements of an array.
+    /// The places of the fields of a tuple or a struct, or of the elements of an array.
     pub(super) fn parts(&mut self, place: &Place, access: Access) -> Flow<Vec<Place>> {
-        match place {
-            Place::Record(parts) | Place::Array(_, parts) => Ok(parts.to_vec()),
+        match place.settled() {
+            Place::Record(parts) | Place::Struct(_, parts) | Place::Array(_, parts) => {
+                Ok(parts.to_vec())
+            }
             Place::Memory(part) => self.elements(part, access),
-            _ => match self.load(place)? {
-                Val::Record(parts) | Val::Array(parts) => {
-                    Ok(parts.into_iter().map(Place::fixed).collect())
+            Place::Fixed(value) if let Some(parts) = value.parts() => {
+                Ok(parts.iter().cloned().map(Place::fixed).collect())
+            }
+            Place::Choice(choice) => {
+                let each = choice
+                    .options
+                    .iter()
+                    .map(|option| self.parts(option, access));
+                let each = each.collect::<Flow<Vec<_>>>()?;
+                if each.iter().any(|parts| parts.len() != each[0].len()) {
+                    return Err(self.unsupported("taking apart a slice whose length varies"));
                 }
-                _ => Err(self.unsupported("taking this value apart")),
-            },
+                let options =
+                    |index: usize| each.iter().map(|parts| parts[index].clone()).collect();
+                Ok((0..each[0].len())
+                    .map(|index| Place::choice(choice.index, options(index)))
+                    .collect())
+            }
+            _ => Err(self.unsupported("taking this value apart")),
         }
     }
 
@@ -99,6 +128,12 @@ impl Lowering<'_> {
     pub(super) fn length(&mut self, place: &Place) -> Flow<Value> {
         let length = match place {
             Place::Memory(part) => return Ok(self.dim(part.memory, part.indices.len())),
+            Place::Choice(choice) => {
+                let length = self.in_each(choice, &mut |this, option| {
+                    this.length(option).map(Val::Scalar)
+                })?;
+                return self.scalar(length);
+            }
             _ => self.parts(place, Access::Read)?.len(),
         };
         Ok(self.b.constant(length))
@@ -117,6 +152,16 @@ impl Lowering<'_> {
         if let Place::Memory(mut part) = base {
             part.indices.push(index);
             return Ok(Place::Memory(part));
+        }
+        if let Place::Choice(choice) = &base {
+            let element = self.in_each(choice, &mut |this, option| {
+                let element = this.element(option.clone(), index, access)?;
+                Ok(Val::Ref(this.checked(element, access)))
+            })?;
+            let Val::Ref(element) = element else {
+                return Err(self.unsupported("this index"));
+            };
+            return Ok(element);
         }
         let mut elements = self.parts(&base, access)?;
         let known = self.constant(index).map(|index| index.bits());
@@ -143,46 +188,29 @@ impl Lowering<'_> {
         match (base, elements.first()) {
             (_, first) if first.is_none() || known.is_some() => Err(Stop::Unreachable),
             // Any element will do for now: the kernel is lowered again, with the array in memory.
-            (Place::Array(at, _), Some(first))
-                if self.plan.addressed.insert(at) || self.is_grid(first) =>
-            {
+            (Place::Array(at, _), Some(first)) if self.plan.addressed.insert(at) => {
                 Ok(first.clone())
             }
-            _ if access == Access::Read => self.select_element(&elements, index).map(Place::fixed),
-            _ => Err(self.refuse(
-                "an array of tuples or references is changed at an index that is not constant",
-                "keep an array of numbers for each field",
-            )),
+            (Place::Fixed(_), _) => self.select_element(elements, index),
+            _ => Ok(Place::choice(self.cast(index, Scalar::U32), elements)),
         }
     }
 
-    /// Whether a place holds a scalar or nested arrays of scalars.
-    fn is_grid(&self, place: &Place) -> bool {
-        match place {
-            Place::Cell(cell) => matches!(cell.first, Val::Scalar(_)),
-            Place::Array(_, elements) => elements.first().is_some_and(|first| self.is_grid(first)),
-            _ => false,
-        }
-    }
-
-    /// The value of the element at an index that has been checked.
-    fn select_element(&mut self, elements: &[Place], index: Value) -> Flow<Val> {
-        let mut chosen: Option<Val> = None;
-        for (position, element) in elements.iter().enumerate() {
-            let element = self.load(element)?;
-            let Some(other) = chosen.replace(element.clone()) else {
-                continue;
-            };
-            self.expect_alike(&element, &other)?;
+    /// The element of an array that never changes, at an index that has been checked.
+    fn select_element(&mut self, elements: Vec<Place>, index: Value) -> Flow<Place> {
+        let mut chosen = self.load(&elements[0])?;
+        for (position, place) in elements.iter().enumerate().skip(1) {
+            let element = self.load(place)?;
+            if !element.is_like(&chosen) {
+                return Ok(Place::choice(self.cast(index, Scalar::U32), elements));
+            }
             let position = self.b.constant(position);
             let is_this = self.compare(CompareOp::Eq, index, position);
-            let pairs = element.scalars().into_iter().zip(other.scalars());
-            chosen = Some(
-                element
-                    .with_scalars(pairs.map(|(this, other)| self.b.select(is_this, this, other))),
-            );
+            let pairs = element.scalars().into_iter().zip(chosen.scalars());
+            chosen = element
+                .with_scalars(pairs.map(|(this, other)| self.b.select(is_this, this, other)));
         }
-        chosen.ok_or(Stop::Unreachable)
+        Ok(Place::fixed(chosen))
     }
 
     /// What a fault calls an array that is in no memory: the first variable that holds it.
@@ -205,6 +233,17 @@ impl Lowering<'_> {
     }
 }
 
+/// Whether an expression names a place.
+pub(super) fn is_place(expr: &Expr) -> bool {
+    match expr.kind {
+        ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Index(..) | ExprKind::Field(..) => {
+            true
+        }
+        ExprKind::Overloadable(_, _, inner) => is_place(inner),
+        _ => false,
+    }
+}
+
 /// Whether evaluating an expression surely changes nothing and goes on, faults aside. A check that is put
 /// off until after it cannot be told from one before.
 pub(super) fn is_quiet(expr: &Expr) -> bool {
@@ -213,6 +252,7 @@ pub(super) fn is_quiet(expr: &Expr) -> bool {
         ExprKind::Unary(_, x)
         | ExprKind::Cast(x, _)
         | ExprKind::Field(x, _)
+        | ExprKind::Overloadable(_, _, x)
         | ExprKind::Deref(x) => is_quiet(x),
         ExprKind::Binary(_, x, y) | ExprKind::Index(x, y) => is_quiet(x) && is_quiet(y),
         _ => false,

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use lanework_ir::{Access, BinaryOp, CauseData, CompareOp, Memory, Op, Scalar, Value};
 
-use super::value::{Cell, Part, Place, Val};
+use super::growth::Site;
+use super::value::{Cell, Nominal, Part, Place, Val};
 use super::{Flow, Lowering, Stop, Table};
-use crate::tree::At;
 
 /// The most scalars of an array that is handled one scalar at a time, by selects or by stores.
 pub(super) const SMALL_ARRAY: usize = 16;
@@ -22,102 +22,132 @@ impl Lowering<'_> {
             || scalars
                 .iter()
                 .all(|&scalar| self.constant(scalar).is_some());
-        if access == Access::Read && is_cheap {
+        let never_changes =
+            matches!(&value, Val::Struct(Nominal::Closure(code), _) if !code.has_state());
+        if (access == Access::Read && is_cheap) || never_changes {
             return Ok(Place::fixed(value));
         }
-        let place = self.allocate(&value, name, self.at);
+        let place = self.allocate(&value, &self.site(name))?;
         self.store(&place, value)?;
         Ok(place)
     }
 
-    fn allocate(&mut self, like: &Val, name: &str, at: At) -> Place {
+    pub(super) fn allocate(&mut self, like: &Val, site: &Site) -> Flow<Place> {
+        let mut each = |parts: &[Val], site: &dyn Fn(usize) -> Site| {
+            let parts = parts.iter().enumerate();
+            (parts.map(|(index, part)| self.allocate(part, &site(index))))
+                .collect::<Flow<Rc<[_]>>>()
+        };
         match like {
             Val::Record(parts) => {
-                let parts = parts.iter().enumerate();
-                Place::Record(
-                    parts
-                        .map(|(index, part)| self.allocate(part, &format!("{name}.{index}"), at))
-                        .collect(),
-                )
+                each(parts, &|index| site.part(format_args!(".{index}"))).map(Place::Record)
             }
-            Val::Array(elements) => {
-                if let Some((shape, element)) = like.grid()
-                    && (self.plan.addressed.contains(&at) || like.scalars().len() > LOCAL_ARRAY)
-                {
-                    return Place::whole(self.b.private(name, self.scalar_of(element), &shape));
-                }
-                let elements = elements.iter().enumerate();
-                let places = elements.map(|(index, element)| {
-                    self.allocate(element, &format!("{name}[{index}]"), at)
-                });
-                Place::Array(at, places.collect())
+            Val::Struct(nominal, parts) => {
+                let field = |index: usize| match nominal {
+                    Nominal::Declared(outline)
+                        if let Some(name) = outline.variants[0].fields.get(index) =>
+                    {
+                        site.part(format_args!(".{name}"))
+                    }
+                    _ => site.part(format_args!(".{index}")),
+                };
+                Ok(Place::Struct(nominal.clone(), each(parts, &field)?))
             }
-            _ => {
-                let locals = like
-                    .scalars()
-                    .into_iter()
-                    .map(|scalar| self.b.local(name, self.scalar_of(scalar)));
-                Place::Cell(Rc::new(Cell {
-                    locals: locals.collect(),
-                    first: like.clone(),
-                }))
-            }
+            Val::Array(elements) => self.allocate_array(like, elements, site),
+            Val::Enum(like) => self.allocate_enum(like, site),
+            Val::Ref(_) => Ok(self.allocate_pointer(site)),
+            _ => Ok(Place::Cell(Rc::new(self.cell(like, &site.name)))),
         }
+    }
+
+    fn allocate_array(&mut self, like: &Val, elements: &[Val], site: &Site) -> Flow<Place> {
+        if let Some((shape, element)) = like.grid()
+            && (self.plan.addressed.contains(&site.at) || like.scalars().len() > LOCAL_ARRAY)
+        {
+            return Ok(Place::whole(self.b.private(
+                &site.name,
+                self.scalar_of(element),
+                &shape,
+            )));
+        }
+        let elements = elements.iter().enumerate();
+        let places = elements
+            .map(|(index, element)| self.allocate(element, &site.part(format_args!("[{index}]"))));
+        Ok(Place::Array(site.at, places.collect::<Flow<_>>()?))
+    }
+
+    pub(super) fn cell(&mut self, like: &Val, name: &str) -> Cell {
+        let scalars = like.scalars().into_iter();
+        let locals = scalars.map(|scalar| self.b.local(name, self.scalar_of(scalar)));
+        Cell {
+            locals: locals.collect(),
+            first: like.clone(),
+        }
+    }
+
+    pub(super) fn load_cell(&mut self, cell: &Cell) -> Val {
+        (cell.first).with_scalars(cell.locals.iter().map(|&local| self.b.get(local)))
+    }
+
+    pub(super) fn store_cell(&mut self, cell: &Cell, value: &Val) -> Flow<()> {
+        if !cell.first.is_like(value) {
+            return Err(self.unlike());
+        }
+        (cell.locals.iter().zip(value.scalars()))
+            .for_each(|(&local, scalar)| self.b.set(local, scalar));
+        Ok(())
     }
 
     pub(super) fn load(&mut self, place: &Place) -> Flow<Val> {
         match place.settled() {
             Place::Fixed(value) => Ok(Val::clone(value)),
-            Place::Cell(cell) => Ok(cell
-                .first
-                .with_scalars(cell.locals.iter().map(|&local| self.b.get(local)))),
-            Place::Record(parts) => parts
-                .iter()
-                .map(|part| self.load(part))
-                .collect::<Flow<_>>()
-                .map(Val::Record),
-            Place::Array(_, parts) => parts
-                .iter()
-                .map(|part| self.load(part))
-                .collect::<Flow<_>>()
-                .map(Val::Array),
+            Place::Cell(cell) => Ok(self.load_cell(cell)),
+            Place::Record(parts) => self.load_each(parts).map(Val::Record),
+            Place::Struct(nominal, parts) => {
+                Ok(Val::Struct(nominal.clone(), self.load_each(parts)?))
+            }
+            Place::Array(_, parts) => self.load_each(parts).map(Val::Array),
+            Place::Enum(place) => self.load_enum(place),
+            Place::Pointer(pointer) => self.load_pointer(pointer),
+            Place::Choice(choice) => self.in_each(choice, &mut Self::load),
             Place::Memory(part) if self.is_element(part) => {
                 Ok(Val::Scalar(self.b.load(part.memory, &part.indices)))
             }
             Place::Memory(part) => {
                 let elements = self.elements(part, Access::Read)?;
-                elements
-                    .iter()
-                    .map(|element| self.load(element))
-                    .collect::<Flow<_>>()
-                    .map(Val::Array)
+                self.load_each(&elements).map(Val::Array)
             }
             // Rust reads no variable before it is set, so no path that is lowered leads here.
             Place::Late(_) => Err(Stop::Unreachable),
         }
     }
 
+    fn load_each(&mut self, places: &[Place]) -> Flow<Vec<Val>> {
+        places.iter().map(|place| self.load(place)).collect()
+    }
+
     pub(super) fn store(&mut self, place: &Place, value: Val) -> Flow<()> {
         match (place.settled(), value) {
-            (Place::Late(late), value) => {
-                let place = self.allocate(&value, late.name, late.at);
-                self.store(late.place.get_or_init(|| place), value)
-            }
-            (Place::Cell(cell), value) => {
-                self.expect_alike(&cell.first, &value)?;
-                cell.locals
-                    .iter()
-                    .zip(value.scalars())
-                    .for_each(|(&local, scalar)| self.b.set(local, scalar));
-                Ok(())
+            (Place::Late(late), value) => self.settle(late, value),
+            (Place::Cell(cell), value) => self.store_cell(cell, &value),
+            (Place::Struct(nominal, _), Val::Struct(other, _)) if !nominal.is(&other) => {
+                Err(self.unlike())
             }
             (
-                Place::Record(places) | Place::Array(_, places),
-                Val::Record(parts) | Val::Array(parts),
+                Place::Record(places) | Place::Struct(_, places) | Place::Array(_, places),
+                Val::Record(parts) | Val::Struct(_, parts) | Val::Array(parts),
             ) => places
                 .iter()
                 .zip(parts)
                 .try_for_each(|(place, part)| self.store(place, part)),
+            (Place::Enum(place), Val::Enum(value)) => self.store_enum(place, &value),
+            (Place::Pointer(pointer), value) => self.store_pointer(pointer, value),
+            (Place::Choice(choice), value) => {
+                let mut store = |this: &mut Self, option: &Place| {
+                    this.store(option, value.clone()).map(|()| Val::UNIT)
+                };
+                self.in_each(choice, &mut store).map(drop)
+            }
             (Place::Memory(part), Val::Scalar(value)) => {
                 self.b.store(part.memory, &part.indices, value);
                 Ok(())
@@ -165,7 +195,7 @@ impl Lowering<'_> {
                 "index it, one element at a time",
             ));
         };
-        if length > super::expr::MAX_ARRAY as u64 {
+        if length > super::limits::MAX_ARRAY as u64 {
             return Err(self.refuse(
                 "this array is too long to be used as a whole",
                 "index it, one element at a time",
@@ -254,16 +284,5 @@ impl Lowering<'_> {
             self.tables.push(memory);
         }
         Ok(())
-    }
-
-    /// Refuses two values that the kernel would have to choose between, and cannot.
-    pub(super) fn expect_alike(&self, one: &Val, other: &Val) -> Flow<()> {
-        match one.is_like(other) {
-            true => Ok(()),
-            false => Err(self.refuse(
-                "a reference may point to different variables or buffers",
-                "choose between the values, or between indices into one array",
-            )),
-        }
     }
 }

@@ -1,10 +1,12 @@
 //! What expressions give, and where it is kept.
 
-use std::cell::OnceCell;
 use std::rc::Rc;
 
+use lanework_client::Outline;
 use lanework_ir::{Local, Memory, Value, Values};
 
+use super::closure::Code;
+use super::growth::{EnumPlace, Late, Pointer};
 use crate::tree::At;
 
 /// A value of the user's program.
@@ -13,11 +15,31 @@ pub(super) enum Val {
     Scalar(Value),
     /// A tuple.
     Record(Vec<Val>),
+    /// A struct with its fields in the order of their declarations, or a closure with what it captures.
+    Struct(Nominal, Vec<Val>),
+    Enum(Rc<Enum>),
     Array(Vec<Val>),
     /// A reference, whose indices have been checked. One to a slice or a `View` is to a whole memory.
     Ref(Place),
     Item,
     Range(Box<Range>),
+}
+
+/// The type of a [`Val::Struct`].
+#[derive(Clone)]
+pub(super) enum Nominal {
+    Declared(&'static Outline),
+    Closure(Rc<Code>),
+}
+
+/// The value of an enum.
+#[derive(Clone)]
+pub(super) struct Enum {
+    pub(super) outline: &'static Outline,
+    /// The index of the variant, as a `u32`.
+    pub(super) tag: Value,
+    /// A tuple of fields for each variant that it may be. Only that of the tag means anything.
+    pub(super) payloads: Vec<Option<Val>>,
 }
 
 /// A range, with the adaptors that were called on it.
@@ -46,6 +68,10 @@ pub(super) enum Place {
     Record(Rc<[Place]>),
     /// A place for each element of an array, in the variable that is declared at this point of the source.
     Array(At, Rc<[Place]>),
+    Struct(Nominal, Rc<[Place]>),
+    Enum(Rc<EnumPlace>),
+    Pointer(Rc<Pointer>),
+    Choice(Rc<Choice>),
     Memory(Part),
     Late(Rc<Late>),
 }
@@ -66,30 +92,83 @@ pub(super) struct Part {
     pub(super) checked: usize,
 }
 
-/// A place that is made by the first store to it, which tells its type.
-pub(super) struct Late {
-    pub(super) name: &'static str,
-    pub(super) at: At,
-    pub(super) place: OnceCell<Place>,
+/// One of several places, whose indices have been checked.
+pub(super) struct Choice {
+    /// Which one, as a `u32`.
+    pub(super) index: Value,
+    /// There is at least one.
+    pub(super) options: Vec<Place>,
+}
+
+impl Nominal {
+    /// Whether the values of one Rust type have the same code.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Declared(this), Self::Declared(that)) => this.name == that.name,
+            (Self::Closure(this), Self::Closure(that)) => this.is(that),
+            _ => false,
+        }
+    }
+}
+
+impl Enum {
+    /// A value that can only be a variant without fields.
+    pub(super) fn new(outline: &'static Outline, tag: Value) -> Self {
+        let payloads =
+            (outline.variants.iter()).map(|variant| variant.fields.is_empty().then_some(Val::UNIT));
+        Self {
+            outline,
+            tag,
+            payloads: payloads.collect(),
+        }
+    }
 }
 
 impl Val {
     pub(super) const UNIT: Self = Self::Record(Vec::new());
 
+    /// The fields of a tuple or a struct, or the elements of an array.
+    pub(super) fn parts(&self) -> Option<&[Self]> {
+        match self {
+            Self::Record(parts) | Self::Struct(_, parts) | Self::Array(parts) => Some(parts),
+            _ => None,
+        }
+    }
+
+    /// A tuple, a struct or an array like this one, with other parts.
+    pub(super) fn with_parts(&self, parts: Vec<Self>) -> Self {
+        match self {
+            Self::Struct(nominal, _) => Self::Struct(nominal.clone(), parts),
+            Self::Array(_) => Self::Array(parts),
+            _ => Self::Record(parts),
+        }
+    }
+
+    /// Whether two values of one Rust type have parts that correspond.
+    pub(super) fn is_built_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Struct(this, _), Self::Struct(that, _)) if !this.is(that) => false,
+            _ => (self.parts().zip(other.parts()))
+                .is_some_and(|(these, those)| these.len() == those.len()),
+        }
+    }
+
     /// The value with each of its scalars replaced, in order.
     pub(super) fn map(&self, replace: &mut dyn FnMut(Value) -> Value) -> Self {
         match self {
             Self::Scalar(value) => Self::Scalar(replace(*value)),
-            Self::Record(parts) => {
-                Self::Record(parts.iter().map(|part| part.map(replace)).collect())
+            Self::Record(parts) | Self::Struct(_, parts) | Self::Array(parts) => {
+                self.with_parts(parts.iter().map(|part| part.map(replace)).collect())
             }
-            Self::Array(parts) => Self::Array(parts.iter().map(|part| part.map(replace)).collect()),
-            Self::Ref(Place::Fixed(value)) => Self::Ref(Place::fixed(value.map(replace))),
-            Self::Ref(Place::Memory(part)) => {
-                let indices = part.indices.iter().map(|&index| replace(index)).collect();
-                Self::Ref(Place::Memory(Part { indices, ..*part }))
-            }
-            Self::Ref(_) | Self::Item => self.clone(),
+            Self::Enum(value) => Self::Enum(Rc::new(Enum {
+                outline: value.outline,
+                tag: replace(value.tag),
+                payloads: (value.payloads.iter())
+                    .map(|payload| Some(payload.as_ref()?.map(replace)))
+                    .collect(),
+            })),
+            Self::Ref(place) => Self::Ref(place.map(replace)),
+            Self::Item => Self::Item,
             Self::Range(range) => {
                 let (start, end) = (replace(range.start), replace(range.end));
                 let adaptors = range.adaptors.iter().map(|adaptor| match *adaptor {
@@ -122,17 +201,22 @@ impl Val {
         self.map(&mut |old| scalars.next().unwrap_or(old))
     }
 
-    /// Whether two values of one Rust type differ only in their scalars, so that a kernel can choose between
-    /// them as it runs. References to different variables or buffers do not.
+    /// Whether two values of one Rust type differ only in their scalars, so that the same locals can hold
+    /// either. References to different variables or buffers do not.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Record(these), Self::Record(those))
-            | (Self::Array(these), Self::Array(those)) => {
-                these.len() == those.len()
+            _ if let (Some(these), Some(those)) = (self.parts(), other.parts()) => {
+                self.is_built_like(other)
                     && these
                         .iter()
                         .zip(those)
                         .all(|(this, that)| this.is_like(that))
+            }
+            (Self::Enum(this), Self::Enum(that)) => {
+                (this.payloads.iter().zip(&that.payloads)).all(|pair| match pair {
+                    (Some(this), Some(that)) => this.is_like(that),
+                    (this, that) => this.is_none() && that.is_none(),
+                })
             }
             (Self::Ref(this), Self::Ref(that)) => this.is_like(that),
             (Self::Scalar(_), Self::Scalar(_))
@@ -169,12 +253,28 @@ impl Place {
         })
     }
 
-    pub(super) fn late(name: &'static str, at: At) -> Self {
-        Self::Late(Rc::new(Late {
-            name,
-            at,
-            place: OnceCell::new(),
-        }))
+    pub(super) fn choice(index: Value, options: Vec<Self>) -> Self {
+        Self::Choice(Rc::new(Choice { index, options }))
+    }
+
+    /// The place with each scalar replaced that a reference to it holds, in order.
+    pub(super) fn map(&self, replace: &mut dyn FnMut(Value) -> Value) -> Self {
+        match self {
+            Self::Fixed(value) => Self::fixed(value.map(replace)),
+            Self::Memory(part) => {
+                let indices = part.indices.iter().map(|&index| replace(index)).collect();
+                Self::Memory(Part { indices, ..*part })
+            }
+            Self::Choice(choice) => Self::choice(
+                replace(choice.index),
+                choice
+                    .options
+                    .iter()
+                    .map(|option| option.map(replace))
+                    .collect(),
+            ),
+            _ => self.clone(),
+        }
     }
 
     /// The place itself, or what a late one has become.
@@ -189,7 +289,15 @@ impl Place {
         match (self, other) {
             (Self::Fixed(this), Self::Fixed(that)) => this.is_like(that),
             (Self::Cell(this), Self::Cell(that)) => Rc::ptr_eq(this, that),
+            (Self::Enum(this), Self::Enum(that)) => Rc::ptr_eq(this, that),
+            (Self::Pointer(this), Self::Pointer(that)) => Rc::ptr_eq(this, that),
+            (Self::Choice(this), Self::Choice(that)) => {
+                this.options.len() == that.options.len()
+                    && (this.options.iter().zip(&that.options))
+                        .all(|(this, that)| this.is_like(that))
+            }
             (Self::Record(this), Self::Record(that))
+            | (Self::Struct(_, this), Self::Struct(_, that))
             | (Self::Array(_, this), Self::Array(_, that)) => Rc::ptr_eq(this, that),
             (Self::Memory(this), Self::Memory(that)) => {
                 this.memory == that.memory && this.indices.len() == that.indices.len()

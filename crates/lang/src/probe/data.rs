@@ -1,4 +1,4 @@
-//! The types whose values pass from the host to device code, and those that memory holds.
+//! The types that memory holds.
 //!
 //! Each trait has a parameter `Form`, which rustc infers. It only keeps the implementation for every
 //! [`Element`] from overlapping with the others.
@@ -8,93 +8,6 @@ use lanework_ir::{Const, Scalar};
 
 use crate::atomic::{Atomic, Word};
 use crate::number::Number;
-
-/// A value from the host.
-#[derive(Clone, Debug)]
-pub enum Datum {
-    /// A number or a `bool`.
-    Scalar(Const),
-    /// A tuple.
-    Record(Vec<Datum>),
-    /// An array.
-    Array(Vec<Datum>),
-}
-
-/// The type of a constant, or of a parameter that is passed by value.
-#[diagnostic::on_unimplemented(
-    message = "a value of type `{Self}` cannot be used in device code",
-    note = "device code has numbers to 64 bits, `bool`, and tuples and arrays of them"
-)]
-pub trait Data<Form> {
-    /// The value whose every scalar is zero.
-    fn zero() -> Datum;
-
-    /// Visits the scalars in order.
-    fn for_each_scalar(&self, visit: &mut dyn FnMut(Const));
-}
-
-impl Datum {
-    pub(crate) fn of<T: Data<Form>, Form>(value: &T) -> Self {
-        let (mut datum, mut scalars) = (T::zero(), Vec::new());
-        value.for_each_scalar(&mut |scalar| scalars.push(scalar));
-        datum.fill(&mut scalars.into_iter());
-        datum
-    }
-
-    fn fill(&mut self, scalars: &mut impl Iterator<Item = Const>) {
-        match self {
-            Self::Scalar(scalar) => *scalar = scalars.next().unwrap_or(*scalar),
-            Self::Record(parts) | Self::Array(parts) => {
-                parts.iter_mut().for_each(|part| part.fill(scalars))
-            }
-        }
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Element> Data<Scalar> for T {
-    fn zero() -> Datum {
-        Datum::Scalar(Const::zero(T::SCALAR))
-    }
-
-    fn for_each_scalar(&self, visit: &mut dyn FnMut(Const)) {
-        visit(self.to_const());
-    }
-}
-
-impl<T: Data<Form>, Form, const N: usize> Data<[Form; 1]> for [T; N] {
-    fn zero() -> Datum {
-        Datum::Array(vec![T::zero(); N])
-    }
-
-    fn for_each_scalar(&self, visit: &mut dyn FnMut(Const)) {
-        self.iter()
-            .for_each(|element| element.for_each_scalar(visit));
-    }
-}
-
-macro_rules! tuples {
-    ($(($($field:tt $part:ident $form:ident),*))*) => {$(
-        impl<$($part: Data<$form>, $form),*> Data<($($form,)*)> for ($($part,)*) {
-            fn zero() -> Datum {
-                Datum::Record(vec![$($part::zero()),*])
-            }
-
-            fn for_each_scalar(&self, visit: &mut dyn FnMut(Const)) {
-                $(self.$field.for_each_scalar(visit);)*
-            }
-        }
-    )*};
-}
-
-tuples! {
-    (0 A FormA)
-    (0 A FormA, 1 B FormB)
-    (0 A FormA, 1 B FormB, 2 C FormC)
-    (0 A FormA, 1 B FormB, 2 C FormC, 3 D FormD)
-    (0 A FormA, 1 B FormB, 2 C FormC, 3 D FormD, 4 E FormE)
-    (0 A FormA, 1 B FormB, 2 C FormC, 3 D FormD, 4 E FormE, 5 F FormF)
-}
 
 /// The type of an element of a buffer or of shared memory.
 #[diagnostic::on_unimplemented(

@@ -1,16 +1,33 @@
 //! What a probe is made of: the copy of a function that rustc type-checks, and that never runs.
+//!
+//! Several questions about a type are put as a method call. An inherent method with bounds answers where
+//! they hold, and a trait of [`otherwise`] where they do not.
 
+mod builtin;
 mod data;
 mod facts;
-pub mod rivals;
-mod witness;
+mod operators;
+mod twin;
 
 use std::marker::PhantomData;
 
-pub use data::{Data, Datum, Shared, Stored};
-pub(crate) use facts::Known;
-pub use facts::{Facts, Traced};
-pub use witness::{DeviceFunction, Operands, Overloaded, Plain};
+pub use builtin::{BuiltIn, is_built_in};
+pub use data::{Shared, Stored};
+pub(crate) use facts::{Callee, Conversion, Datum, Known, Syntax};
+pub use facts::{Facts, Hoisted, Traced};
+pub use operators::{Operands, Overload, branch, op, residual};
+pub use twin::{
+    Anything, DeviceFunction, NoTwin, Nothing, Plain, Shadow, Standard, Target, Tracer, Twin,
+    is_inherent,
+};
+
+/// The answers where the bounds of an inherent method do not hold.
+pub mod otherwise {
+    pub use super::NotThis as _;
+    pub use super::facts::NotData as _;
+    pub use super::operators::NotThese as _;
+    pub use super::twin::Owner as _;
+}
 
 /// Catches a type that rustc infers.
 #[derive(Debug)]
@@ -23,16 +40,24 @@ impl<T: ?Sized> Slot<T> {
         Self(PhantomData)
     }
 
+    /// The slot of a variable's type.
+    pub fn of(_: &T) -> Self {
+        Self::new()
+    }
+
     /// Catches the type of a place, and stands for it.
     pub fn place<'a>(self, _: &T) -> &'a mut T {
         never()
     }
 
-    /// Compiles only if the type has a family of built-in methods.
-    pub fn has<Family, Form>(self)
-    where
-        T: witness::Has<Family, Form>,
-    {
+    /// Stands for a reference to a value of the type.
+    pub fn borrowed<'a>(self) -> &'a T {
+        never()
+    }
+
+    /// Stands for a reference to a value of the type that may change.
+    pub fn changing<'a>(self) -> &'a mut T {
+        never()
     }
 }
 
@@ -46,12 +71,43 @@ impl<T> Slot<T> {
     pub fn get(self) -> T {
         never()
     }
+}
 
-    /// Catches the tracer of a twin's call, and stands for the result.
-    pub fn call<R>(self, _: Call<R, T>) -> R {
-        never()
+impl<T: ?Sized> Slot<&T> {
+    /// The type behind a reference.
+    pub fn peel(self) -> Slot<T> {
+        Slot::new()
     }
 }
+
+impl<T: ?Sized> Slot<&mut T> {
+    /// The type behind a reference.
+    pub fn peel(self) -> Slot<T> {
+        Slot::new()
+    }
+}
+
+impl<T: crate::Float> Slot<T> {
+    /// The type, if it is a float.
+    pub fn if_float(self) -> Self {
+        self
+    }
+}
+
+/// The answers of a [`Slot`] whose type is not the one in question.
+pub trait NotThis: Sized {
+    /// It is no reference.
+    fn peel(self) -> Self {
+        self
+    }
+
+    /// It is no float.
+    fn if_float(self) -> Slot<Nothing> {
+        Slot::new()
+    }
+}
+
+impl<T: ?Sized> NotThis for Slot<T> {}
 
 impl<T: ?Sized> Clone for Slot<T> {
     fn clone(&self) -> Self {
@@ -61,36 +117,17 @@ impl<T: ?Sized> Clone for Slot<T> {
 
 impl<T: ?Sized> Copy for Slot<T> {}
 
-/// What the twin of a `#[device]` function returns: the type `R` of the function's result, and its tracer.
-#[derive(Debug)]
-pub struct Call<R, T>(PhantomData<(R, T)>);
-
-impl<R, T: Fn() -> Traced + Copy> Call<R, T> {
-    /// Catches the type of a tracer.
-    pub fn new(_: T) -> Self {
-        Self(PhantomData)
-    }
+/// Stands for a constant, which can be named again and again.
+pub fn again<T>(_: &T) -> T {
+    never()
 }
 
-/// A closure that captures nothing, and gives a function's tree and facts.
-pub trait Tracer: Copy {
-    /// Calls it, from its type alone.
-    fn trace() -> Traced;
+/// Stands for `[element; N]`, whose element may be a constant that is not `Copy`.
+pub fn repeat<T, const N: usize>(_: T, _: Slot<[(); N]>) -> [T; N] {
+    never()
 }
 
-impl<F: Fn() -> Traced + Copy> Tracer for F {
-    fn trace() -> Traced {
-        const { assert!(size_of::<F>() == 0, "a tracer captures nothing") };
-        // SAFETY: `F` has no bytes, and is the type of a closure that the macro wrote. That captures
-        // nothing, so it has one value and no invariant.
-        let tracer: F = unsafe { std::mem::zeroed() };
-        tracer()
-    }
-}
-
-/// Compiles only if a function and its twin have the same result.
-pub fn agree<R, T>(_: R, _: Call<R, T>) {}
-
-fn never() -> ! {
+/// Stands for any value.
+pub fn never<T>() -> T {
     unreachable!("a probe is never run")
 }

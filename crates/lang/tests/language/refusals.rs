@@ -113,23 +113,6 @@ fn a_trait_method_with_a_built_in_name() {
 }
 
 #[test]
-fn a_choice_between_buffers() {
-    #[kernel]
-    fn either(at: Item, x: &mut [u32], y: &[u32], z: &[u32]) {
-        let from = if x[at] == 0 { y } else { z }; // here: choice
-        x[at] = from[at];
-    }
-
-    let device = device();
-    let (mut x, y) = (device.filled(1, 3).unwrap(), device.filled(1, 3).unwrap());
-    assert_refused(
-        either(&mut x, &y, &y),
-        "different variables or buffers",
-        "choice",
-    );
-}
-
-#[test]
 fn an_array_too_long_for_an_item() {
     #[kernel]
     fn huge(at: Item, x: &mut [u32]) {

@@ -1,231 +1,286 @@
-//! Calls of `#[device]` functions and of built-in methods.
+//! Calls by a path, and calls of values.
+//!
+//! The probe makes the real call, with a slot around the function. Afterwards it calls that function and its twin with
+//! the same blank arguments, which gives the twin the function's generic arguments.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
-use syn::{Error, Expr, ExprPath, PathArguments, Result};
+use quote::{quote, quote_spanned};
+use syn::{Expr, ExprPath, Index, Path, PathArguments, Result};
 
-use super::{Both, Walk, bare, generated, hidden, is_capitalised, is_primitive, respanned};
-use crate::signature::{instead, unsupported};
+use super::method::Form;
+use super::{
+    Both, Walk, bare, generated, hidden, is_capitalised, is_primitive, node, respanned, start,
+};
+use crate::twin;
 
-/// The built-in methods, by family. A family is the marker type that says which receivers have its
-/// methods, and each name in upper camel case is a variant of the tree's enum of that family.
-const METHODS: &[(&str, &[&str])] = &[
-    ("Number", &["abs", "min", "max", "clamp", "from"]),
-    (
-        "Float",
-        &[
-            "sqrt",
-            "exp",
-            "ln",
-            "erf",
-            "mul_add",
-            "recip",
-            "floor",
-            "ceil",
-            "trunc",
-            "round",
-            "round_ties_even",
-            "copysign",
-            "is_nan",
-            "is_finite",
-            "is_infinite",
-        ],
-    ),
-    ("Bits", &["to_bits", "from_bits"]),
-    (
-        "Integer",
-        &[
-            "wrapping_add",
-            "wrapping_sub",
-            "wrapping_mul",
-            "wrapping_div",
-            "wrapping_rem",
-            "wrapping_neg",
-            "wrapping_abs",
-            "wrapping_shl",
-            "wrapping_shr",
-            "saturating_add",
-            "saturating_sub",
-            "abs_diff",
-            "div_ceil",
-            "is_multiple_of",
-            "count_ones",
-            "count_zeros",
-            "leading_zeros",
-            "trailing_zeros",
-            "rotate_left",
-            "rotate_right",
-        ],
-    ),
-    ("Slice", &["len", "is_empty"]),
-    ("View", &["shape"]),
-    (
-        "Item",
-        &[
-            "index",
-            "local",
-            "group",
-            "group_size",
-            "group_count",
-            "extent",
-            "barrier",
-        ],
-    ),
-    (
-        "Atomic",
-        &[
-            "load",
-            "store",
-            "swap",
-            "fetch_add",
-            "fetch_sub",
-            "fetch_min",
-            "fetch_max",
-            "fetch_and",
-            "fetch_or",
-            "fetch_xor",
-        ],
-    ),
-    ("Range", &["rev", "step_by"]),
+/// Traits and types whose functions can only be built in.
+const STANDARD_OWNERS: &[&str] = &[
+    "Float",
+    "Ord",
+    "PartialOrd",
+    "PartialEq",
+    "Clone",
+    "Iterator",
+    "IntoIterator",
+    "Option",
+    "Result",
 ];
 
+/// Free functions that may be built in.
+const STANDARD_FUNCTIONS: &[&str] = &["from_fn", "swap", "replace", "min", "max", "zip"];
+
+/// The slots of a call.
+struct Slots {
+    function: Ident,
+    result: Ident,
+    tracer: Ident,
+}
+
 impl Walk<'_> {
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Both> {
-        let (name, turbofish) = (&call.method, &call.turbofish);
-        let Both { probe, tree } = self.expr(&call.receiver)?;
-        let slot = self.slot(name.span());
-        let method = self.built_in(name, &quote!(#slot))?;
-        let (probes, trees) = self.exprs(&call.args)?;
-        Ok(Both {
-            probe: quote!((*#slot.place(&#probe)).#name #turbofish(#(#probes),*)),
-            tree: quote!(Method(#method, &#tree, &[#(#trees),*])),
-        })
-    }
-
     pub(super) fn call(&mut self, call: &syn::ExprCall, span: Span) -> Result<Both> {
-        let Expr::Path(callee) = bare(&call.func) else {
-            return Err(instead(
-                &call.func,
-                "this call",
-                "call a `#[device]` function by its name",
-            ));
+        let callee = match bare(&call.func) {
+            Expr::Path(path) if !self.is_variable(path) => path,
+            callee => {
+                let Both { probe, tree } = self.expr(callee)?;
+                let (probes, trees) = self.arguments(&call.args)?;
+                return Ok(Both {
+                    probe: quote!(#probe(#(#probes),*)),
+                    tree: quote!(Apply(&#tree, &[#(#trees),*])),
+                });
+            }
         };
-        let mut segments = callee
-            .path
-            .segments
-            .iter()
-            .rev()
-            .map(|segment| &segment.ident);
-        let (name, owner) = (segments.next(), segments.next());
-        if name.is_some_and(is_capitalised) {
-            return Err(instead(callee, "a struct or an enum", "use a tuple"));
+        let name = last_name(&callee.path);
+        if is_capitalised(name) {
+            return self.tuple_struct(call, callee, span);
         }
-        let on_type = owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner));
-        match name {
-            Some(name) if on_type || callee.qself.is_some() => {
-                self.associated_call(call, callee, name)
-            }
-            _ => self.helper_call(call, callee, span),
+        if is_associated(callee) && name == "default" && call.args.is_empty() {
+            return Ok(self.named_constant(call, span));
         }
-    }
-
-    /// A call such as `f32::from_bits(x)`.
-    fn associated_call(
-        &mut self,
-        call: &syn::ExprCall,
-        callee: &ExprPath,
-        name: &Ident,
-    ) -> Result<Both> {
-        let (root, span) = (self.root, generated(name.span()));
-        let owners: Vec<_> = callee.path.segments.iter().rev().skip(1).rev().collect();
-        let colons = callee.path.leading_colon;
-        let owner = match &callee.qself {
-            None if owners.last().is_none_or(|owner| owner.ident != "Float") => {
-                quote!(#colons #(#owners)::*)
-            }
-            Some(syn::QSelf { ty, .. }) if owners.is_empty() => quote!(#ty),
-            _ => {
-                return Err(instead(
-                    callee,
-                    "a call through a trait",
-                    "call the method on the value",
-                ));
-            }
-        };
-        let owner = quote_spanned!(span=> #root::Slot::<#owner>::new());
-        let method = self.built_in(name, &owner)?;
-        let (probes, trees) = self.exprs(&call.args)?;
-        let Some((first, rest)) = trees.split_first() else {
-            return Err(unsupported(call, "this call"));
-        };
-        let tree = match name == "from" {
-            true => {
-                let to = self.fact("scalar", owner, span);
-                quote!(Cast(&#first, #to))
-            }
-            false => quote!(Method(#method, &#first, &[#(#rest),*])),
-        };
+        let (probes, trees) = self.arguments(&call.args)?;
+        if let ([probe], [tree]) = (&probes[..], &trees[..])
+            && is_associated(callee)
+            && name == "from"
+        {
+            let [to, from] = [(); 2].map(|()| self.slot(span));
+            let fact = self.conversion(&to, &from, span);
+            return Ok(Both {
+                probe: quote!(#to.is(#callee(#from.is(#probe)))),
+                tree: quote!(Convert(&#tree, #fact)),
+            });
+        }
+        let Both { probe, tree } = self.function(callee, Some(probes.len()), span);
         Ok(Both {
-            probe: quote!(#callee(#(#probes),*)),
-            tree,
+            probe: quote!(#probe(#(#probes),*)),
+            tree: quote!(Call(#tree, &[#(#trees),*])),
         })
     }
 
-    /// The tree of a built-in method, with a witness that the type in the slot `receiver` has it.
-    fn built_in(&mut self, name: &Ident, receiver: &TokenStream) -> Result<TokenStream> {
-        let has_it = |(_, names): &&(_, &[&str])| names.iter().any(|other| name == other);
-        let Some((family, _)) = METHODS.iter().find(has_it) else {
-            let message = format!(
-                "`{name}` is not a method of device code: write it as a `#[device]` function"
-            );
-            return Err(Error::new(name.span(), message));
-        };
-        let (root, span) = (self.root, generated(name.span()));
-        let (methods, family) = (format_ident!("{family}Method"), format_ident!("{family}"));
-        self.witnesses
-            .push(quote_spanned!(span=> #receiver.has::<#root::tree::#methods, _>();));
-        let variant = format_ident!("{}", upper_camel_case(&name.to_string()));
-        Ok(quote!(__t::Method::#family(__t::#methods::#variant)))
+    /// The probes and the trees of a call's arguments.
+    fn arguments<'e>(
+        &mut self,
+        arguments: impl IntoIterator<Item = &'e Expr>,
+    ) -> Result<(Vec<TokenStream>, Vec<TokenStream>)> {
+        let each = arguments
+            .into_iter()
+            .map(|argument| self.argument(argument));
+        each.map(|both| both.map(|both| (both.probe, both.tree)))
+            .collect()
     }
 
-    /// A call of a free function, which becomes one of its twin.
-    fn helper_call(&mut self, call: &syn::ExprCall, callee: &ExprPath, span: Span) -> Result<Both> {
+    /// An argument, which may be the path of a function.
+    pub(super) fn argument(&mut self, argument: &Expr) -> Result<Both> {
+        match bare(argument) {
+            Expr::Path(path)
+                if !self.is_variable(path) && !is_capitalised(last_name(&path.path)) =>
+            {
+                let span = start(argument);
+                let Both { probe, tree } = self.function(path, None, span);
+                Ok(Both {
+                    probe,
+                    tree: node(span, quote!(Function(#tree))),
+                })
+            }
+            _ => self.expr(argument),
+        }
+    }
+
+    /// The fact of a `from` or an `into`.
+    pub(super) fn conversion(&mut self, to: &Ident, from: &Ident, span: Span) -> TokenStream {
+        let root = self.root;
+        let overload = quote!(#root::Operands(#root::op::From, #to, #from).overload());
+        self.fact("conversion", quote!(#to, #from, #overload), span)
+    }
+
+    /// The path of a function that takes `arity` arguments, if that is known. The tree is the handle of its fact.
+    fn function(&mut self, callee: &ExprPath, arity: Option<usize>, span: Span) -> Both {
         let span = generated(span);
-        let root = respanned(self.root, span);
+        let [function, result, tracer] = [(); 3].map(|()| self.slot(span));
+        let (root, arguments) = (respanned(self.root, span), hidden("blanks", 0, span));
+        let blanks = match arity {
+            Some(arity) => {
+                let (blanks, places) = (
+                    vec![quote!(#root::never()); arity],
+                    (0..arity).map(Index::from),
+                );
+                quote_spanned! {span=>
+                    let #arguments = (#(#blanks,)*);
+                    #result.is(#function.get()(#(#arguments.#places),*));
+                }
+            }
+            None => quote_spanned!(span=> let #arguments = #function.arguments(#result);),
+        };
+        let probe = quote_spanned!(span=> #function.is(#callee));
+        let slots = Slots {
+            function,
+            result,
+            tracer,
+        };
+        let tree = match is_associated(callee) {
+            true => self.associated(callee, &slots, blanks, span),
+            false => self.free(callee, &slots, blanks, span),
+        };
+        Both { probe, tree }
+    }
+
+    fn free(
+        &mut self,
+        callee: &ExprPath,
+        slots: &Slots,
+        blanks: TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        let (root, arguments, owner) = (
+            respanned(self.root, span),
+            hidden("blanks", 0, span),
+            self.slot(span),
+        );
+        let (
+            Slots {
+                function,
+                result,
+                tracer,
+            },
+            name,
+        ) = (slots, last_name(&callee.path));
         let mut path = callee.path.clone();
         let last = path.segments.last_mut();
         let turbofish =
             last.map(|last| std::mem::replace(&mut last.arguments, PathArguments::None));
-        let (probes, trees) = self.exprs(&call.args)?;
-        let [plain, owner, tracer] = [(); 3].map(|()| self.slot(span));
-        let fact = self.fact("callee", quote!(#plain, #owner, #tracer), span);
-        let twin = hidden("twin", 0, span);
-        let blanks: Vec<_> = (0..probes.len())
-            .map(|place| hidden("argument", place, span))
-            .collect();
-        // The `use` brings in the twin's struct if there is one, and leaves the outer alias if not. Calling
-        // both functions with the same blanks gives the plain one its generic arguments, and so a name.
-        let twin = quote_spanned! {span=> {
-            type __LaneworkOwner = <#root::Plain as #root::DeviceFunction>::Owner;
+        let (absent, turbofish) = match STANDARD_FUNCTIONS.iter().any(|known| name == known) {
+            true => (quote!(#root::Standard), None),
+            false => (
+                quote_spanned!(span=> <#root::Plain as #root::DeviceFunction>::Owner),
+                turbofish,
+            ),
+        };
+        // The `use` brings in the twin's struct if there is one, and leaves the outer alias if not.
+        let witness = quote_spanned! {span=> {
+            type __LaneworkOwner = #absent;
             {
                 use #path as __LaneworkOwner;
                 #owner.is(#root::Slot::<__LaneworkOwner>::new());
-                #(let #blanks = #root::Slot::new().get();)*
-                let #twin = __LaneworkOwner::__device #turbofish;
-                #root::agree(#plain.is(#callee)(#(#blanks),*), #twin(#(#blanks),*));
-                #twin
+                #blanks
+                __LaneworkOwner::__device #turbofish(#arguments).gives(#result).caught(#tracer);
             }
-        }};
-        Ok(Both {
-            probe: quote_spanned!(span=> #tracer.call((#twin)(#(#probes),*))),
-            tree: quote!(Call(#fact, &[#(#trees),*])),
-        })
+        };};
+        self.witnesses.push(self.as_safe_as_here(witness));
+        self.fact("free", quote!(#function, #result, #tracer, #owner), span)
+    }
+
+    fn associated(
+        &mut self,
+        callee: &ExprPath,
+        slots: &Slots,
+        blanks: TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        let (root, arguments) = (respanned(self.root, span), hidden("blanks", 0, span));
+        let (
+            Slots {
+                function,
+                result,
+                tracer,
+            },
+            name,
+        ) = (slots, last_name(&callee.path));
+        let turbofish = callee
+            .path
+            .segments
+            .last()
+            .and_then(|last| match &last.arguments {
+                PathArguments::AngleBracketed(list) => Some(list),
+                _ => None,
+            });
+        let twin = twin::name(name, generated(name.span()));
+        let on_slot =
+            |slot| quote_spanned!(span=> (*#slot.changing()).#twin #turbofish(#arguments));
+        let mut on_trait = callee.clone();
+        if let Some(last) = on_trait.path.segments.last_mut() {
+            last.ident = twin.clone();
+        }
+        let on_trait = quote_spanned!(span=> #on_trait(#root::never(), #arguments));
+
+        let owners: Vec<_> = callee.path.segments.iter().rev().skip(1).rev().collect();
+        let (colons, names) = (
+            callee.path.leading_colon,
+            owners.iter().map(|owner| &owner.ident),
+        );
+        let is_type = |name: &Ident| {
+            name == "Self"
+                || is_primitive(name)
+                || self
+                    .source
+                    .type_parameters()
+                    .any(|each| each.ident == *name)
+        };
+        let call = match (&callee.qself, owners.last()) {
+            (_, Some(owner)) if STANDARD_OWNERS.iter().any(|known| owner.ident == known) => {
+                quote!(#root::Standard::__device(#arguments))
+            }
+            (Some(syn::QSelf { ty, .. }), None) => on_slot(quote!(#root::Slot::<#ty>::new())),
+            (Some(_), _) => on_trait,
+            _ if names.clone().any(is_type) => {
+                on_slot(quote!(#root::Slot::<#colons #(#owners)::*>::new()))
+            }
+            // Only a `#[device]` trait has a macro of its name, which hides the outer one.
+            _ => {
+                let on_type = on_slot(quote!(#colons #(#owners)::*::__lanework_slot()));
+                quote_spanned! {span=> ({
+                    use #root::no_device_trait as __LaneworkOwner;
+                    {
+                        use #colons #(#names)::* as __LaneworkOwner;
+                        (__LaneworkOwner!(choose { #on_trait } { #on_type }))
+                    }
+                })}
+            }
+        };
+        let witness = quote_spanned!(span=> #blanks #call.gives(#result).caught(#tracer););
+        self.namesake(
+            &Form {
+                name,
+                turbofish,
+                arity: None,
+                has_closure: false,
+            },
+            witness,
+        );
+        self.fact("associated", quote!(#function, #result, #tracer), span)
     }
 }
 
-fn upper_camel_case(name: &str) -> String {
-    let words = name.split('_').filter_map(|word| word.split_at_checked(1));
-    words
-        .map(|(first, rest)| first.to_uppercase() + rest)
-        .collect()
+pub(super) fn last_name(path: &Path) -> &Ident {
+    &path.segments.last().expect("a path has a segment").ident
+}
+
+/// Whether a path leads through a type or a trait.
+fn is_associated(callee: &ExprPath) -> bool {
+    let owner = callee
+        .path
+        .segments
+        .iter()
+        .rev()
+        .nth(1)
+        .map(|owner| &owner.ident);
+    callee.qself.is_some()
+        || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner))
 }

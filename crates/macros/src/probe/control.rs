@@ -1,12 +1,13 @@
 //! Blocks, statements, branches, loops and jumps.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
+use syn::parse::ParseStream;
 use syn::spanned::Spanned;
-use syn::{BinOp, Block, Expr, Item, Pat, Result, Stmt};
+use syn::{BinOp, Block, Expr, Item, Macro, Pat, Result, Stmt, Token, parse_quote_spanned};
 
 use super::scope::Jump;
-use super::{Both, Refutable, Walk, node, optional, start};
+use super::{Both, Refutable, Walk, generated, hidden, node, optional, start};
 use crate::signature::{instead, unsupported};
 
 impl Walk<'_> {
@@ -65,11 +66,70 @@ impl Walk<'_> {
                     tree: quote!(Jump(#label, #tree)),
                 })
             }
+            Expr::Try(question) => {
+                let Both { probe, tree } = self.expr(&question.expr)?;
+                let (label, span) = (
+                    self.scope.jump_out(),
+                    generated(question.question_token.span),
+                );
+                let (root, part) = (super::respanned(self.root, span), hidden("part", 0, span));
+                let leave = quote!(break '__lanework_function);
+                Ok(Both {
+                    probe: quote_spanned! {span=> match #root::branch(#probe) {
+                        ::core::result::Result::Ok(#part) => #part,
+                        ::core::result::Result::Err(#part) => #leave #root::residual(#part),
+                    }},
+                    tree: quote!(Try(&#tree, #label)),
+                })
+            }
+            Expr::Unsafe(block) => {
+                let was_unsafe = std::mem::replace(&mut self.is_unsafe, true);
+                let Both { probe, tree } = self.block(&block.block)?;
+                self.is_unsafe = was_unsafe;
+                let no_label = optional(None);
+                Ok(Both {
+                    probe: quote!(unsafe #probe),
+                    tree: quote!(Labelled(#no_label, &#tree)),
+                })
+            }
+            Expr::Async(_) | Expr::Await(_) => {
+                Err(instead(expr, "`async` code", "await on the host"))
+            }
+            Expr::RawAddr(_) => Err(instead(
+                expr,
+                "a raw pointer",
+                "use a reference or an index",
+            )),
             _ => Err(unsupported(expr, "this expression")),
         }
     }
 
-    fn optional_expr(&mut self, expr: Option<&Expr>) -> Result<(Option<TokenStream>, TokenStream)> {
+    /// `matches!`, as the `match` that it stands for.
+    pub(super) fn matches(&mut self, mac: &Macro, span: Span) -> Result<Both> {
+        let choice = mac.parse_body_with(|input: ParseStream| {
+            let (value, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);
+            let pattern = Pat::parse_multi_with_leading_vert(input)?;
+            let token: Option<Token![if]> = input.parse()?;
+            let guard: Option<Expr> = token.map(|_| input.parse()).transpose()?;
+            input.parse::<Option<Token![,]>>()?;
+            Ok(parse_quote_spanned!(span=> match (#value) { #pattern #token #guard => true, _ => false }))
+        })?;
+        // A macro from a glob import is ambiguous with any other of its name in a scope around.
+        let (root, path) = (self.root, &mac.path);
+        match path.segments.first() {
+            _ if path.get_ident().is_some() => self
+                .witnesses
+                .push(quote!({ use #root::macros::*; #path!(0, _); };)),
+            Some(first) if first.ident == "std" || first.ident == "core" => {}
+            _ => return Err(instead(path, "this macro", "write a `match`")),
+        }
+        self.choice(&choice)
+    }
+
+    pub(super) fn optional_expr(
+        &mut self,
+        expr: Option<&Expr>,
+    ) -> Result<(Option<TokenStream>, TokenStream)> {
         let both = expr.map(|expr| self.expr(expr)).transpose()?;
         let (probe, tree) = both
             .map(|Both { probe, tree }| (probe, quote!(&#tree)))
@@ -132,6 +192,7 @@ impl Walk<'_> {
         } else {
             Refutable::No
         };
+        self.binds_plain = init.is_some_and(|init| self.is_plain(&init.expr));
         let Both { probe, tree } = self.pattern(&local.pat, refutable)?;
         let (value_probe, otherwise_probe) = (value_probe.iter(), otherwise_probe.iter());
         Ok(Both {
@@ -148,6 +209,7 @@ impl Walk<'_> {
                     probe: value_probe,
                     tree: value,
                 } = self.expr(&test.expr)?;
+                self.binds_plain = self.is_plain(&test.expr);
                 let Both { probe, tree } = self.pattern(&test.pat, Refutable::Yes)?;
                 let token = test.let_token;
                 Ok(Both {
@@ -200,6 +262,7 @@ impl Walk<'_> {
         let (mut probes, mut trees) = (Vec::new(), Vec::new());
         for arm in &choice.arms {
             let depth = self.scope.depth();
+            self.binds_plain = self.is_plain(&choice.expr);
             let (pattern, guard) = match &arm.pat {
                 Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
                 pattern => (pattern, None),
@@ -208,7 +271,11 @@ impl Walk<'_> {
                 probe: pattern_probe,
                 tree: pattern,
             } = self.pattern(pattern, Refutable::Yes)?;
-            let (guard_probe, guard) = self.optional_expr(guard)?;
+            let guard = guard.map(|guard| self.condition(guard)).transpose()?;
+            let (guard_probe, guard) = guard
+                .map(|Both { probe, tree }| (probe, quote!(&#tree)))
+                .unzip();
+            let guard = optional(guard);
             let Both { probe, tree } = self.expr(&arm.body)?;
             self.scope.forget_after(depth);
             let guard_probe = guard_probe.iter();
@@ -253,6 +320,7 @@ impl Walk<'_> {
                     tree: source,
                 } = self.expr(expr)?;
                 self.scope.enter_loop(name(label).as_ref());
+                self.binds_plain = self.is_plain(expr);
                 let Both { probe, tree } = self.pattern(pat, Refutable::No)?;
                 (
                     quote!(#label for #probe in #source_probe),
@@ -268,10 +336,11 @@ impl Walk<'_> {
         };
         let Both { probe, tree } = self.block(body)?;
         let [exit, next] = self.scope.leave();
+        let unroll = matches!(expr, Expr::ForLoop(each) if each.attrs.iter().any(|it| it.path().is_ident("unroll")));
         self.scope.forget_after(depth);
         Ok(Both {
             probe: quote!(#head_probe #probe),
-            tree: quote!(Loop(&__t::Loop { head: __t::Head::#head, exit: #exit, next: #next, body: #tree })),
+            tree: quote!(Loop(&__t::Loop { head: __t::Head::#head, unroll: #unroll, exit: #exit, next: #next, body: #tree })),
         })
     }
 }

@@ -1,12 +1,12 @@
-//! Expressions that compute: constants, operators, places and aggregates.
+//! Expressions that compute: constants, casts, places and aggregates.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::visit::Visit;
-use syn::{BinOp, Expr, Lit, Member, RangeLimits, Result, Stmt, UnOp};
+use syn::{Expr, ExprPath, Lit, RangeLimits, Result, Stmt};
 
 use super::{Both, Walk, bare, generated, is_literal, node, start};
-use crate::signature::{instead, unsupported};
+use crate::outline::member_name;
+use crate::signature::instead;
 
 impl Walk<'_> {
     /// Any expression. Its probe is in parentheses, so that it can stand anywhere.
@@ -36,40 +36,72 @@ impl Walk<'_> {
                 Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_) => {
                     Ok(self.constant(expr, span))
                 }
-                _ => Err(unsupported(expr, "text")),
+                _ => Err(instead(
+                    expr,
+                    "text",
+                    "use numbers, or a byte such as `b'a'`",
+                )),
             },
             Expr::Unary(_) if is_literal(expr) => Ok(self.constant(expr, span)),
-            Expr::Const(_) => Ok(self.constant(expr, span)),
+            Expr::Const(_) => Ok(self.named_constant(expr, span)),
             Expr::Path(path) => {
                 let name = path.path.get_ident().filter(|_| path.qself.is_none());
                 Ok(match name.and_then(|name| self.scope.variable(name)) {
-                    Some(variable) => Both {
-                        probe: quote!(#expr),
-                        tree: quote!(Variable(#variable)),
+                    Some(Both { probe, tree }) => Both {
+                        probe,
+                        tree: quote!(Variable(#tree)),
                     },
-                    None => self.constant(expr, span),
+                    None => self.named_constant(expr, span),
                 })
             }
-            Expr::Unary(unary) => self.unary(unary),
+            Expr::Unary(unary) => self.unary(unary, span),
             Expr::Binary(binary) => self.binary(binary, span),
             Expr::Assign(assign) => self.assign(assign),
             Expr::Cast(cast) => self.cast(cast, span),
-            Expr::Reference(_) | Expr::Index(_) | Expr::Field(_) => self.place(expr),
+            Expr::Index(index) => self.index(index, span),
+            Expr::Reference(reference) => {
+                let Both { probe, tree } = self.expr(&reference.expr)?;
+                let mutability = &reference.mutability;
+                let access = mutability.map_or(quote!(Read), |_| quote!(Write));
+                Ok(Both {
+                    probe: quote!(&#mutability #probe),
+                    tree: quote!(Borrow(__t::Access::#access, &#tree)),
+                })
+            }
+            Expr::Field(syn::ExprField { base, member, .. }) => {
+                let (Both { probe, tree }, name) = (self.expr(base)?, member_name(member));
+                Ok(Both {
+                    probe: quote!(#probe.#member),
+                    tree: quote!(Field(&#tree, #name)),
+                })
+            }
             Expr::Tuple(_) | Expr::Array(_) | Expr::Repeat(_) | Expr::Range(_) => {
                 self.aggregate(expr, span)
             }
             Expr::Call(call) => self.call(call, span),
             Expr::MethodCall(call) => self.method_call(call),
+            Expr::Macro(call) if super::call::last_name(&call.mac.path) == "matches" => {
+                self.matches(&call.mac, span)
+            }
             Expr::Macro(call) => self.macro_call(&call.mac, span),
-            Expr::Closure(_) => Err(instead(expr, "a closure", "write a `#[device]` function")),
-            Expr::Struct(_) => Err(instead(expr, "a struct", "use a tuple")),
-            Expr::Unsafe(_) => Err(unsupported(expr, "`unsafe`")),
-            Expr::Try(_) => Err(unsupported(expr, "`?`")),
+            Expr::Closure(closure) => Ok(self.closure(closure, span)?.0),
+            Expr::Struct(record) => self.record(record, span),
             _ => self.control(expr, span),
         }
     }
 
-    fn constant(&mut self, constant: impl quote::ToTokens, span: Span) -> Both {
+    /// A literal, perhaps with a sign or a cast.
+    fn constant(&mut self, literal: impl quote::ToTokens, span: Span) -> Both {
+        let variable = self.hoisted(literal, span);
+        let fact = self.fact("constant", quote!(#variable), span);
+        Both {
+            probe: quote!(#variable),
+            tree: quote!(Constant(#fact)),
+        }
+    }
+
+    /// A value of any type that the host computes.
+    pub(super) fn named_constant(&mut self, constant: impl quote::ToTokens, span: Span) -> Both {
         let Both { probe, tree } = self.hoist(constant, span);
         Both {
             probe,
@@ -77,64 +109,9 @@ impl Walk<'_> {
         }
     }
 
-    fn unary(&mut self, unary: &syn::ExprUnary) -> Result<Both> {
-        let Both { probe, tree } = self.expr(&unary.expr)?;
-        let op = &unary.op;
-        let tree = match op {
-            UnOp::Deref(_) => quote!(Deref(&#tree)),
-            UnOp::Neg(_) => quote!(Unary(__t::UnaryOp::Neg, &#tree)),
-            UnOp::Not(_) => quote!(Unary(__t::UnaryOp::Not, &#tree)),
-            _ => return Err(unsupported(op, "this operator")),
-        };
-        Ok(Both {
-            probe: quote!(#op #probe),
-            tree,
-        })
-    }
-
-    fn binary(&mut self, binary: &syn::ExprBinary, span: Span) -> Result<Both> {
-        let Both {
-            probe: mut left_probe,
-            tree: left,
-        } = self.expr(&binary.left)?;
-        let Both {
-            probe: mut right_probe,
-            tree: right,
-        } = self.expr(&binary.right)?;
-        let op = &binary.op;
-        let name = |name| Ident::new(name, Span::call_site());
-        let tree = match operator(op) {
-            Some(Operator::Arithmetic(op)) => {
-                let op = name(op);
-                quote!(Binary(__t::BinaryOp::#op, &#left, &#right))
-            }
-            Some(Operator::Comparison(op)) => {
-                let op = name(op);
-                quote!(Compare(__t::CompareOp::#op, &#left, &#right))
-            }
-            Some(Operator::Lazy(op)) => {
-                let op = name(op);
-                quote!(#op(&#left, &#right))
-            }
-            Some(Operator::Update(op)) => {
-                // Rust evaluates the right side first only if both sides are known to be primitives.
-                let order = (may_act(&binary.left) || may_act(&binary.right)).then(|| {
-                    let (root, slots) = (self.root, [self.slot(span), self.slot(span)]);
-                    let [place, value] = &slots;
-                    left_probe = quote!(*#place.place(&#left_probe));
-                    right_probe = quote!(#value.is(#right_probe));
-                    let known = quote!({ use #root::Overloaded as _; #root::Operands(#place, #value).are_primitive() });
-                    self.fact("constant", known, span)
-                });
-                let (op, order) = (name(op), super::optional(order));
-                quote!(Update { op: __t::BinaryOp::#op, place: &#left, value: &#right, value_first: #order })
-            }
-            None => return Err(unsupported(op, "this operator")),
-        };
-        Ok(Both {
-            probe: quote!(#left_probe #op #right_probe),
-            tree,
-        })
+    pub(super) fn is_variable(&self, path: &ExprPath) -> bool {
+        let name = path.path.get_ident().filter(|_| path.qself.is_none());
+        name.is_some_and(|name| self.scope.has(name))
     }
 
     fn assign(&mut self, assign: &syn::ExprAssign) -> Result<Both> {
@@ -163,6 +140,13 @@ impl Walk<'_> {
             }
             Expr::Tuple(tuple) => &tuple.elems,
             Expr::Array(array) => &array.elems,
+            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => {
+                return Err(instead(
+                    expr,
+                    "this on the left of `=`",
+                    "take the value apart with `let`",
+                ));
+            }
             _ => {
                 let Both { probe, tree } = self.expr(expr)?;
                 return Ok(Both {
@@ -211,50 +195,6 @@ impl Walk<'_> {
         })
     }
 
-    fn place(&mut self, expr: &Expr) -> Result<Both> {
-        match expr {
-            Expr::Reference(reference) => {
-                let Both { probe, tree } = self.expr(&reference.expr)?;
-                let mutability = &reference.mutability;
-                let access = mutability.map_or(quote!(Read), |_| quote!(Write));
-                Ok(Both {
-                    probe: quote!(&#mutability #probe),
-                    tree: quote!(Borrow(__t::Access::#access, &#tree)),
-                })
-            }
-            Expr::Index(index) => {
-                if let Expr::Range(range) = bare(&index.index) {
-                    return Err(instead(
-                        range,
-                        "a sub-slice",
-                        "pass the slice and an offset",
-                    ));
-                }
-                let Both {
-                    probe: base_probe,
-                    tree: base,
-                } = self.expr(&index.expr)?;
-                let Both { probe, tree } = self.expr(&index.index)?;
-                Ok(Both {
-                    probe: quote_spanned!(index.bracket_token.span=> #base_probe[#probe]),
-                    tree: quote!(Index(&#base, &#tree)),
-                })
-            }
-            Expr::Field(syn::ExprField {
-                base,
-                member: Member::Unnamed(field),
-                ..
-            }) => {
-                let (Both { probe, tree }, number) = (self.expr(base)?, field.index as usize);
-                Ok(Both {
-                    probe: quote!(#probe.#field),
-                    tree: quote!(Field(&#tree, #number)),
-                })
-            }
-            _ => Err(instead(expr, "a named field", "use a tuple")),
-        }
-    }
-
     fn aggregate(&mut self, expr: &Expr, span: Span) -> Result<Both> {
         match expr {
             Expr::Tuple(tuple) => {
@@ -274,78 +214,26 @@ impl Walk<'_> {
             Expr::Repeat(repeat) => {
                 let Both { probe, tree } = self.expr(&repeat.expr)?;
                 let (slot, length) = (self.slot(span), &repeat.len);
-                let fact = self.fact("length", quote!(#slot), span);
+                let (root, fact) = (self.root, self.fact("length", quote!(#slot), span));
                 Ok(Both {
-                    probe: quote!(#slot.is([#probe; #length])),
+                    probe: quote!(#slot.is(#root::repeat(#probe, #root::Slot::<[(); #length]>::new()))),
                     tree: quote!(Repeat(&#tree, #fact)),
                 })
             }
             Expr::Range(syn::ExprRange {
-                start: Some(from),
-                limits,
-                end: Some(to),
-                ..
+                start, limits, end, ..
             }) => {
-                let Both {
-                    probe: start_probe,
-                    tree: start,
-                } = self.expr(from)?;
-                let Both {
-                    probe: end_probe,
-                    tree: end,
-                } = self.expr(to)?;
+                let (start_probe, start) = self.optional_expr(start.as_deref())?;
+                let (end_probe, end) = self.optional_expr(end.as_deref())?;
                 let closed = matches!(limits, RangeLimits::Closed(_));
                 Ok(Both {
                     probe: quote!(#start_probe #limits #end_probe),
-                    tree: quote!(Range { start: &#start, end: &#end, closed: #closed }),
+                    tree: quote!(Range { start: #start, end: #end, closed: #closed }),
                 })
             }
-            _ => Err(instead(expr, "an open range", "give both of its ends")),
+            _ => self.control(expr, span),
         }
     }
-}
-
-/// A binary operator, with its name in the tree.
-enum Operator {
-    Arithmetic(&'static str),
-    Update(&'static str),
-    Comparison(&'static str),
-    Lazy(&'static str),
-}
-
-fn operator(op: &BinOp) -> Option<Operator> {
-    use Operator::{Arithmetic, Comparison, Lazy, Update};
-    Some(match op {
-        BinOp::Add(_) => Arithmetic("Add"),
-        BinOp::Sub(_) => Arithmetic("Sub"),
-        BinOp::Mul(_) => Arithmetic("Mul"),
-        BinOp::Div(_) => Arithmetic("Div"),
-        BinOp::Rem(_) => Arithmetic("Rem"),
-        BinOp::BitAnd(_) => Arithmetic("And"),
-        BinOp::BitOr(_) => Arithmetic("Or"),
-        BinOp::BitXor(_) => Arithmetic("Xor"),
-        BinOp::Shl(_) => Arithmetic("Shl"),
-        BinOp::Shr(_) => Arithmetic("Shr"),
-        BinOp::AddAssign(_) => Update("Add"),
-        BinOp::SubAssign(_) => Update("Sub"),
-        BinOp::MulAssign(_) => Update("Mul"),
-        BinOp::DivAssign(_) => Update("Div"),
-        BinOp::RemAssign(_) => Update("Rem"),
-        BinOp::BitAndAssign(_) => Update("And"),
-        BinOp::BitOrAssign(_) => Update("Or"),
-        BinOp::BitXorAssign(_) => Update("Xor"),
-        BinOp::ShlAssign(_) => Update("Shl"),
-        BinOp::ShrAssign(_) => Update("Shr"),
-        BinOp::Eq(_) => Comparison("Eq"),
-        BinOp::Ne(_) => Comparison("Ne"),
-        BinOp::Lt(_) => Comparison("Lt"),
-        BinOp::Le(_) => Comparison("Le"),
-        BinOp::Gt(_) => Comparison("Gt"),
-        BinOp::Ge(_) => Comparison("Ge"),
-        BinOp::And(_) => Lazy("And"),
-        BinOp::Or(_) => Lazy("Or"),
-        _ => return None,
-    })
 }
 
 /// The literal without a suffix that gives an expression its value. A cast around it would decide its type,
@@ -363,33 +251,4 @@ fn final_literal(expr: &Expr) -> Option<&Lit> {
         },
         _ => None,
     }
-}
-
-/// Whether evaluating an expression might change something or jump.
-fn may_act(expr: &Expr) -> bool {
-    struct Finder(bool);
-    impl Visit<'_> for Finder {
-        fn visit_expr(&mut self, expr: &Expr) {
-            match expr {
-                Expr::Binary(binary)
-                    if matches!(operator(&binary.op), Some(Operator::Update(_))) =>
-                {
-                    self.0 = true
-                }
-                Expr::Binary(_)
-                | Expr::Unary(_)
-                | Expr::Cast(_)
-                | Expr::Index(_)
-                | Expr::Field(_)
-                | Expr::Array(_)
-                | Expr::Group(_)
-                | Expr::Paren(_) => syn::visit::visit_expr(self, expr),
-                Expr::Lit(_) | Expr::Path(_) => {}
-                _ => self.0 = true,
-            }
-        }
-    }
-    let mut finder = Finder(false);
-    finder.visit_expr(expr);
-    finder.0
 }

@@ -5,72 +5,85 @@
 //! around the expressions whose types the tree needs.
 
 mod call;
+mod closure;
 mod control;
 mod expr;
 mod macros;
+mod method;
+mod nominal;
+mod operator;
 mod pattern;
+mod plain;
 mod scope;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, ItemFn, Result, ReturnType, UnOp};
+use syn::{
+    Expr, Index, PathArguments, Result, ReturnType, Safety, Signature, Type, TypeParamBound, UnOp,
+};
 
 use crate::generic_casts::GenericCasts;
-use crate::signature;
+use crate::signature::{self, Source, has_impl_trait};
 pub(crate) use macros::rewrite_arguments;
+use method::Namesakes;
 use pattern::Refutable;
 use scope::Scope;
 
-/// The statements of a block that gives a function's `Traced`.
-pub(crate) fn trace(root: &TokenStream, function: &ItemFn) -> Result<TokenStream> {
-    let mut walk = Walk {
-        root,
-        casts: GenericCasts::of(root, function),
-        scope: Scope::new(),
-        items: Vec::new(),
-        before: Vec::new(),
-        facts: Vec::new(),
-        witnesses: Vec::new(),
-    };
+/// The statements of a block that gives a function's `Traced`. The slots of [`unnamed_types`] must be in scope.
+pub(crate) fn trace(root: &TokenStream, source: &Source) -> Result<TokenStream> {
+    signature::check(source)?;
+    let (sig, parameters) = (source.sig, signature::parameters(source.sig));
+    let mut walk = Walk::new(root, source);
     let (mut slots, mut lets, mut patterns) = (Vec::new(), Vec::new(), Vec::new());
-    for (place, parameter) in signature::parameters(&function.sig).enumerate() {
-        let Both { probe, tree } = walk.pattern(&parameter.pat, Refutable::No)?;
+    for (place, parameter) in parameters.iter().enumerate() {
         let (slot, ty) = (hidden("parameter", place, Span::call_site()), &parameter.ty);
-        slots.push(quote!(let #slot = #root::Slot::<#ty>::new();));
+        walk.binds_plain = walk.is_plain_type(ty);
+        let Both { probe, tree } = walk.pattern(&parameter.pattern, Refutable::No)?;
+        match has_impl_trait(ty) {
+            true => walk.type_parameters.push(quote!(#slot.peel())),
+            false => slots.push(quote!(let #slot = #root::Slot::<#ty>::new();)),
+        }
         lets.push(quote!(let #probe = #slot.get();));
         patterns.push(tree);
     }
-    let Both { probe, tree } = walk.body(&function.block)?;
+    let Both { probe, tree } =
+        walk.body(source.block.expect("only a function with a body is traced"))?;
+    let (result_slot, result) = (hidden("result", 0, Span::call_site()), result_type(sig));
+    let result = if has_impl_trait(&result) {
+        quote!(_)
+    } else {
+        result
+    };
+    let body = with_signature(sig, quote!('__lanework_function: #probe));
+    let body = walk.as_safe_as_here(quote!(#result_slot.is(#body);));
     let Walk {
         items,
         before,
         facts,
         witnesses,
+        namesakes,
         scope,
         ..
     } = walk;
-    let (name, result) = (
-        function.sig.ident.unraw().to_string(),
-        result_type(function),
-    );
+    let (name, receiver) = (sig.ident.unraw().to_string(), optional(receiver(sig)));
     let (exit, table) = (scope.function_exit(), table());
-    let result_slot = hidden("result", 0, Span::call_site());
     // The signature's types stand outside the block, where the body's items cannot shadow them.
     Ok(quote! {
         #(#slots)*
         let #result_slot = #root::Slot::<#result>::new();
         {
+            use #root::otherwise::*;
             #(#items)*
             #(#before)*
             // What is unreachable is type-checked, but not borrow-checked.
             '__lanework_probe: {
                 break '__lanework_probe;
-                use #root::rivals::*;
                 #(#lets)*
-                #result_slot.is('__lanework_function: #probe);
+                #body
                 #(#witnesses)*
+                #(#namesakes)*
             }
             let mut #table = #root::Facts::default();
             #(#facts)*
@@ -78,22 +91,100 @@ pub(crate) fn trace(root: &TokenStream, function: &ItemFn) -> Result<TokenStream
                 use #root::tree as __t;
                 const __LANEWORK_TREE: &__t::Function = &__t::Function {
                     name: #name,
+                    receiver: #receiver,
                     parameters: &[#(#patterns),*],
                     exit: #exit,
                     body: #tree,
                 };
                 __LANEWORK_TREE
-            })
+            }, || ())
         }
     })
 }
 
+/// The name of a twin's tuple of arguments.
+pub(crate) fn arguments() -> Ident {
+    hidden("arguments", 0, Span::call_site())
+}
+
+/// The slots of the parameters with `impl Trait`, whose types only a twin's [`arguments`] can give.
+pub(crate) fn unnamed_types(root: &TokenStream, sig: &Signature) -> TokenStream {
+    let (parameters, arguments) = (
+        signature::parameters(sig).into_iter().enumerate(),
+        arguments(),
+    );
+    let slots = parameters
+        .filter(|(_, parameter)| has_impl_trait(&parameter.ty))
+        .map(|(place, _)| {
+            let (slot, place) = (
+                hidden("parameter", place, Span::call_site()),
+                Index::from(place),
+            );
+            quote!(let #slot = #root::Slot::of(&#arguments.#place);)
+        });
+    slots.collect()
+}
+
 /// A function's result type.
-pub(crate) fn result_type(function: &ItemFn) -> TokenStream {
-    match &function.sig.output {
+pub(crate) fn result_type(sig: &Signature) -> TokenStream {
+    match &sig.output {
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, ty) => ty.to_token_stream(),
     }
+}
+
+/// The body of a function, where a closure that it returns as `impl Fn` takes its signature from that.
+fn with_signature(sig: &Signature, body: TokenStream) -> TokenStream {
+    if let ReturnType::Type(_, ty) = &sig.output
+        && let Type::ImplTrait(opaque) = signature::bare(ty)
+        && let Some(TypeParamBound::Trait(bound)) = opaque.bounds.first()
+        && let Some(last) = bound.path.segments.last()
+        && let PathArguments::Parenthesized(list) = &last.arguments
+        && !has_impl_trait(list)
+    {
+        let (kind, types) = (&last.ident, list.inputs.iter().map(|input| &input.ty));
+        let names: Vec<_> = (0..list.inputs.len())
+            .map(|place| format_ident!("__A{place}"))
+            .collect();
+        let result = match &list.output {
+            ReturnType::Default => quote!(()),
+            ReturnType::Type(_, ty) => ty.to_token_stream(),
+        };
+        // A reference keeps its place in the bound, where it stands for any lifetime.
+        let (mut generics, mut inputs, mut given) = (Vec::new(), Vec::new(), Vec::new());
+        for (ty, name) in types.zip(&names) {
+            let (generic, input, ty) = match ty {
+                Type::Reference(syn::TypeReference {
+                    mutability, elem, ..
+                }) => (
+                    quote!(#name: ?::core::marker::Sized),
+                    quote!(&#mutability #name),
+                    &**elem,
+                ),
+                _ => (quote!(#name), quote!(#name), ty),
+            };
+            generics.push(generic);
+            inputs.push(input);
+            given.push(ty);
+        }
+        return quote! {{
+            fn __lanework_closure<#(#generics,)* __R, __F: #kind(#(#inputs),*) -> __R>(it: __F) -> __F { it }
+            __lanework_closure::<#(#given,)* #result, _>(#body)
+        }};
+    }
+    body
+}
+
+/// The tree of how a function takes `self`.
+fn receiver(sig: &Signature) -> Option<TokenStream> {
+    sig.receiver()?;
+    Some(match signature::bare(&signature::parameters(sig)[0].ty) {
+        Type::Reference(reference) if reference.mutability.is_some() => {
+            quote!(__t::Taken::Borrowed(__t::Access::Write))
+        }
+        Type::Reference(_) => quote!(__t::Taken::Borrowed(__t::Access::Read)),
+        _ => quote!(__t::Taken::ByValue),
+    })
 }
 
 /// Whether this is a literal under signs and parentheses, through which a cast gives it its type.
@@ -108,7 +199,8 @@ pub(crate) fn is_literal(expr: &Expr) -> bool {
 /// Whether this names one of the number types of device code.
 pub(crate) fn is_primitive(name: &Ident) -> bool {
     const NAMES: &[&str] = &[
-        "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64",
+        "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f16", "bf16",
+        "f32", "f64",
     ];
     NAMES.iter().any(|primitive| name == primitive)
 }
@@ -121,6 +213,7 @@ struct Both {
 
 struct Walk<'a> {
     root: &'a TokenStream,
+    source: &'a Source<'a>,
     casts: GenericCasts<'a>,
     scope: Scope,
     /// The items of the function's outermost block.
@@ -131,9 +224,50 @@ struct Walk<'a> {
     facts: Vec<TokenStream>,
     /// Statements that compile only if a name means what the tree takes it to mean.
     witnesses: Vec<TokenStream>,
+    /// The witnesses of methods and associated functions.
+    namesakes: Vec<Namesakes>,
+    /// A slot for each type parameter.
+    type_parameters: Vec<TokenStream>,
+    /// Whether the variables of the next pattern are sure to hold no type of the user's.
+    binds_plain: bool,
+    /// Whether the walk is in a later case of a `|`, whose variables the first has declared.
+    rebinds: bool,
+    is_unsafe: bool,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(root: &'a TokenStream, source: &'a Source<'a>) -> Self {
+        let named = source
+            .type_parameters()
+            .map(|parameter| parameter.ident.to_token_stream());
+        let parameters = named.chain(source.is_in_trait.then(|| quote!(Self)));
+        Self {
+            root,
+            source,
+            casts: GenericCasts::of(root, source),
+            scope: Scope::new(),
+            items: Vec::new(),
+            before: Vec::new(),
+            facts: Vec::new(),
+            witnesses: Vec::new(),
+            namesakes: Vec::new(),
+            type_parameters: parameters
+                .map(|name| quote!(#root::Slot::<#name>::new()))
+                .collect(),
+            binds_plain: false,
+            rebinds: false,
+            is_unsafe: matches!(source.sig.safety, Safety::Unsafe(_)),
+        }
+    }
+
+    /// Statements that stand elsewhere, and may do what the code here may.
+    fn as_safe_as_here(&self, statements: TokenStream) -> TokenStream {
+        match self.is_unsafe {
+            true => quote!(unsafe { #statements };),
+            false => statements,
+        }
+    }
+
     /// Declares a slot.
     fn slot(&mut self, span: Span) -> Ident {
         let (root, slot) = (self.root, hidden("slot", self.before.len(), span));
@@ -152,13 +286,24 @@ impl Walk<'_> {
         quote!(__t::Fact(#index))
     }
 
-    /// Hoists a constant. The probe is its variable, and the tree is the handle of its value.
-    fn hoist(&mut self, constant: impl ToTokens, span: Span) -> Both {
+    /// Moves an expression to a variable before the probe.
+    fn hoisted(&mut self, constant: impl ToTokens, span: Span) -> Ident {
         let variable = hidden("constant", self.before.len(), span);
         self.before.push(quote!(let #variable = #constant;));
-        let tree = self.fact("constant", quote!(#variable), span);
+        variable
+    }
+
+    /// Hoists a constant of any type. The tree is the handle of its value.
+    fn hoist(&mut self, constant: impl ToTokens, span: Span) -> Both {
+        let (variable, span) = (self.hoisted(constant, span), generated(span));
+        let root = respanned(self.root, span);
+        let tree = self.fact(
+            "path",
+            quote_spanned!(span=> #root::Hoisted(#variable).known()),
+            span,
+        );
         Both {
-            probe: quote!(#variable),
+            probe: quote_spanned!(span=> #root::again(&#variable)),
             tree,
         }
     }
@@ -204,7 +349,7 @@ fn at(span: Span) -> TokenStream {
 }
 
 /// The tree of an `Option`.
-fn optional(tree: Option<TokenStream>) -> TokenStream {
+pub(crate) fn optional(tree: Option<TokenStream>) -> TokenStream {
     match tree {
         Some(tree) => quote!(::core::option::Option::Some(#tree)),
         None => quote!(::core::option::Option::None),

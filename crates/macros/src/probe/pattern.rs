@@ -5,9 +5,11 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, Lit, Pat, RangeLimits, Result, Token, UnOp};
+use syn::{Expr, Ident, Lit, Pat, Path, RangeLimits, Result, Token, UnOp};
 
+use super::call::last_name;
 use super::{Both, Walk, at, bare, is_capitalised, optional};
+use crate::outline::member_name;
 use crate::signature::{instead, unsupported};
 
 /// Whether a pattern may fail to match, so that a name in it may be a constant.
@@ -30,6 +32,9 @@ impl Walk<'_> {
             Pat::Lit(literal) => {
                 let value = literal_bound(&literal.lit, "")?;
                 unchanged(quote!(Equal(#value)))
+            }
+            Pat::Path(path) if path.qself.is_none() && is_camel_case(last_name(&path.path)) => {
+                unit(&path.path)
             }
             Pat::Path(path) => {
                 let fact = self.hoist(path, path.span()).tree;
@@ -54,6 +59,7 @@ impl Walk<'_> {
                 unchanged(quote!(Range { start: #start, end: #end, closed: #closed }))
             }
             Pat::Type(typed) => {
+                self.binds_plain = self.is_plain_type(&typed.ty);
                 let (Both { probe, tree }, ty) = (self.pattern(&typed.pat, refutable)?, &typed.ty);
                 return Ok(Both {
                     probe: quote!(#probe: #ty),
@@ -90,8 +96,20 @@ impl Walk<'_> {
                     tree,
                 }
             }
-            Pat::Struct(_) | Pat::TupleStruct(_) => {
-                return Err(instead(pattern, "a struct or an enum", "use a tuple"));
+            Pat::TupleStruct(syn::PatTupleStruct { path, elems, .. }) => {
+                let Both { probe, tree } = self.parts(elems, refutable)?;
+                Both {
+                    probe: quote!(#path(#probe)),
+                    tree: named(path, tree),
+                }
+            }
+            Pat::Struct(record) => self.fields(record, refutable)?,
+            Pat::Rest(_) => {
+                return Err(instead(
+                    pattern,
+                    "a name for `..`",
+                    "take a sub-slice, as in `&x[1..]`",
+                ));
             }
             _ => return Err(unsupported(pattern, "this pattern")),
         };
@@ -112,18 +130,15 @@ impl Walk<'_> {
             subpat,
             ..
         } = pattern;
-        if by_ref.is_some() {
-            return Err(instead(
-                pattern,
-                "`ref`",
-                "borrow the value with `&` or `&mut`",
-            ));
-        }
         if refutable == Refutable::Yes
             && is_capitalised(ident)
             && mutability.is_none()
             && subpat.is_none()
+            && by_ref.is_none()
         {
+            if is_camel_case(ident) {
+                return Ok(unit(&ident.clone().into()));
+            }
             let fact = self.hoist(ident, ident.span()).tree;
             return Ok(Both {
                 probe: quote!(#ident),
@@ -137,31 +152,52 @@ impl Walk<'_> {
             }
             None => (quote!(_), None),
         };
-        let (variable, name) = (self.scope.declare(ident), ident.unraw().to_string());
-        let (mutable, inner) = (mutability.is_some(), optional(inner));
+        let earlier = self.rebinds.then(|| self.scope.variable(ident)).flatten();
+        let Both {
+            probe: own_name,
+            tree: variable,
+        } = earlier.unwrap_or_else(|| self.scope.declare(ident, self.binds_plain));
+        let taken = match (by_ref, mutability) {
+            (None, _) => quote!(ByValue),
+            (_, None) => quote!(Borrowed(__t::Access::Read)),
+            _ => quote!(Borrowed(__t::Access::Write)),
+        };
+        let (name, inner) = (ident.unraw().to_string(), optional(inner));
+        let mutable = mutability.is_some() && by_ref.is_none();
         Ok(Both {
-            probe: quote!(#mutability #ident @ #probe),
-            tree: quote!(Bind { variable: #variable, name: #name, mutable: #mutable, inner: #inner }),
+            probe: quote!(#by_ref #mutability #own_name @ #probe),
+            tree: quote!(Bind {
+                variable: #variable, name: #name, mutable: #mutable, taken: __t::Taken::#taken, inner: #inner,
+            }),
         })
     }
 
     fn alternatives(&mut self, choice: &syn::PatOr, refutable: Refutable) -> Result<Both> {
-        let depth = self.scope.depth();
-        let cases = choice.cases.iter().map(|case| {
-            self.pattern(case, refutable)
-                .map(|both| (both.probe, both.tree))
-        });
-        let (probes, trees): (Vec<_>, Vec<_>) = cases.collect::<Result<_>>()?;
-        if self.scope.depth() > depth {
-            return Err(instead(
-                choice,
-                "a variable inside `|`",
-                "write an arm for each case",
-            ));
+        let (rebinds, mut probes, mut trees) = (self.rebinds, Vec::new(), Vec::new());
+        for case in &choice.cases {
+            let Both { probe, tree } = self.pattern(case, refutable)?;
+            probes.push(probe);
+            trees.push(tree);
+            self.rebinds = true;
         }
+        self.rebinds = rebinds;
         Ok(Both {
             probe: quote!((#(#probes)|*)),
             tree: quote!(Any(&[#(#trees),*])),
+        })
+    }
+
+    fn fields(&mut self, record: &syn::PatStruct, refutable: Refutable) -> Result<Both> {
+        let (mut probes, mut trees) = (Vec::new(), Vec::new());
+        for syn::FieldPat { member, pat, .. } in &record.fields {
+            let (Both { probe, tree }, name) = (self.pattern(pat, refutable)?, member_name(member));
+            probes.push(quote!(#member: #probe));
+            trees.push(quote!((#name, #tree)));
+        }
+        let (path, rest) = (&record.path, &record.rest);
+        Ok(Both {
+            probe: quote!(#path { #(#probes,)* #rest }),
+            tree: named(path, quote!(Fields(&[#(#trees),*]))),
         })
     }
 
@@ -203,6 +239,24 @@ impl Walk<'_> {
     }
 }
 
+/// A struct or a variant without fields. With braces it compiles only if it is no constant.
+fn unit(path: &Path) -> Both {
+    Both {
+        probe: quote!(#path { .. }),
+        tree: named(path, quote!(Fields(&[]))),
+    }
+}
+
+fn named(path: &Path, fields: TokenStream) -> TokenStream {
+    let (name, at) = (last_name(path).unraw().to_string(), at(path.span()));
+    quote!(Named(#name, &__t::Pattern { at: #at, kind: __t::PatternKind::#fields }))
+}
+
+/// Whether a name is written as a variant's is, and not as a constant's.
+fn is_camel_case(name: &Ident) -> bool {
+    is_capitalised(name) && name.unraw().to_string().contains(char::is_lowercase)
+}
+
 /// A literal in a pattern, which takes the type of the value that it is matched against.
 fn literal_bound(literal: &Lit, sign: &str) -> Result<TokenStream> {
     let text = match literal {
@@ -210,7 +264,13 @@ fn literal_bound(literal: &Lit, sign: &str) -> Result<TokenStream> {
         Lit::Float(float) => float.base10_digits().to_owned(),
         Lit::Byte(byte) => byte.value().to_string(),
         Lit::Bool(flag) => u8::from(flag.value).to_string(),
-        _ => return Err(unsupported(literal, "text")),
+        _ => {
+            return Err(instead(
+                literal,
+                "text",
+                "use numbers, or a byte such as `b'a'`",
+            ));
+        }
     };
     let text = format!("{sign}{text}");
     Ok(quote!(__t::Bound::Literal(#text)))

@@ -8,15 +8,32 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Error, Lifetime, Result};
 
-use super::optional;
+use super::{Both, hidden, optional};
 
 pub(super) struct Scope {
-    variables: Vec<(Ident, u32)>,
+    variables: Vec<Declared>,
+    /// The closures around the walk, the outermost first.
+    closures: Vec<Closure>,
     variable_count: u32,
     /// The function, and then the loops and labelled blocks around the walk.
     targets: Vec<Target>,
     /// For each label of the tree, whether something jumps to it.
     used: Vec<bool>,
+}
+
+struct Declared {
+    name: Ident,
+    number: u32,
+    /// Whether it is sure to hold no type of the user's.
+    is_plain: bool,
+}
+
+struct Closure {
+    /// The number of the first variable that is its own.
+    first_variable: u32,
+    exit: usize,
+    /// The name and the number of each variable from around it that it may name.
+    captures: Vec<(String, u32)>,
 }
 
 /// Which way a jump leaves its target.
@@ -37,6 +54,7 @@ impl Scope {
     pub(super) fn new() -> Self {
         let mut scope = Self {
             variables: Vec::new(),
+            closures: Vec::new(),
             variable_count: 0,
             targets: Vec::new(),
             used: Vec::new(),
@@ -54,26 +72,84 @@ impl Scope {
         self.variables.truncate(depth);
     }
 
-    /// Brings a variable into scope, and gives its handle.
-    pub(super) fn declare(&mut self, name: &Ident) -> TokenStream {
-        let number = self.variable_count;
+    /// Brings a variable into scope. Gives its name in the probe, and its handle.
+    pub(super) fn declare(&mut self, name: &Ident, is_plain: bool) -> Both {
+        let (number, own_name) = (self.variable_count, in_probe(name));
         self.variable_count += 1;
-        self.variables.push((name.clone(), number));
-        quote!(__t::Variable(#number))
+        self.variables.push(Declared {
+            name: name.clone(),
+            number,
+            is_plain,
+        });
+        Both {
+            probe: quote!(#own_name),
+            tree: quote!(__t::Variable(#number)),
+        }
     }
 
-    /// The handle of the variable that a name stands for, if there is one.
-    pub(super) fn variable(&self, name: &Ident) -> Option<TokenStream> {
-        let alike = self
-            .variables
+    fn alike<'a>(&'a self, name: &Ident) -> impl Iterator<Item = &'a Declared> + use<'a> {
+        let name = name.unraw();
+        self.variables
             .iter()
-            .filter(|(other, _)| other.unraw() == name.unraw());
-        let (names, numbers): (Vec<_>, Vec<_>) = alike.cloned().unzip();
-        match numbers[..] {
-            [] => None,
-            [number] => Some(quote!(__t::Variable(#number))),
-            _ => Some(quote!(__t::Variable(const { #(let #names = #numbers;)* #name }))),
+            .filter(move |other| other.name.unraw() == name)
+    }
+
+    pub(super) fn has(&self, name: &Ident) -> bool {
+        self.alike(name).next().is_some()
+    }
+
+    pub(super) fn is_plain(&self, name: &Ident) -> bool {
+        self.has(name) && self.alike(name).all(|variable| variable.is_plain)
+    }
+
+    /// The variable that a name stands for, if there is one.
+    pub(super) fn variable(&mut self, name: &Ident) -> Option<Both> {
+        let alike = self
+            .alike(name)
+            .map(|other| (in_probe(&other.name), other.number));
+        let (names, numbers): (Vec<_>, Vec<_>) = alike.unzip();
+        for closure in &mut self.closures {
+            for &number in numbers
+                .iter()
+                .filter(|&&number| number < closure.first_variable)
+            {
+                if closure.captures.iter().all(|&(_, other)| other != number) {
+                    closure.captures.push((name.unraw().to_string(), number));
+                }
+            }
         }
+        let name = in_probe(name);
+        let tree = match numbers[..] {
+            [] => return None,
+            [number] => quote!(__t::Variable(#number)),
+            _ => quote!(__t::Variable(const { #(let #names = #numbers;)* #name })),
+        };
+        Some(Both {
+            probe: quote!(#name),
+            tree,
+        })
+    }
+
+    pub(super) fn enter_closure(&mut self) {
+        let (first_variable, exit) = (self.variable_count, self.used.len());
+        self.closures.push(Closure {
+            first_variable,
+            exit,
+            captures: Vec::new(),
+        });
+        self.enter_block(None);
+    }
+
+    /// Leaves the innermost closure. Gives the label of its `return`s, and what it captures.
+    pub(super) fn leave_closure(&mut self) -> (TokenStream, Vec<(String, u32)>) {
+        let [exit, _] = self.leave();
+        (
+            exit,
+            self.closures
+                .pop()
+                .map(|closure| closure.captures)
+                .unwrap_or_default(),
+        )
     }
 
     pub(super) fn enter_block(&mut self, name: Option<&Lifetime>) {
@@ -111,8 +187,9 @@ impl Scope {
 
     /// The label that a `return` jumps to.
     pub(super) fn jump_out(&mut self) -> TokenStream {
-        self.used[0] = true;
-        quote!(__t::Label(0))
+        let label = self.closures.last().map_or(0, |closure| closure.exit);
+        self.used[label] = true;
+        quote!(__t::Label(#label))
     }
 
     /// The label that a `break` or a `continue` jumps to.
@@ -148,5 +225,13 @@ impl Scope {
             Some(label) if candidates.len() == 1 => Ok(quote!(__t::Label(#label))),
             Some(_) => Ok(quote!(__t::Label(const { '__lanework_choice: { #choice } }))),
         }
+    }
+}
+
+/// A variable's name in the probe, where `let self` would be no Rust.
+fn in_probe(name: &Ident) -> Ident {
+    match name == "self" {
+        true => hidden("self", 0, name.span()),
+        false => name.clone(),
     }
 }

@@ -1,0 +1,135 @@
+//! Closures.
+
+use std::collections::HashSet;
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::visit::{self, Visit};
+use syn::{Expr, ExprClosure, Pat, Result};
+
+use super::operator::is_update;
+use super::{Both, Refutable, Walk, hidden, optional};
+use crate::signature::instead;
+
+impl Walk<'_> {
+    /// A closure, and another with its signature and no code.
+    pub(super) fn closure(
+        &mut self,
+        closure: &ExprClosure,
+        span: Span,
+    ) -> Result<(Both, TokenStream)> {
+        if let Some(token) = &closure.asyncness {
+            return Err(instead(token, "an `async` closure", "leave out `async`"));
+        }
+        let depth = self.scope.depth();
+        self.scope.enter_closure();
+        let (mut inputs, mut lets, mut patterns) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut names, mut slots) = (Vec::new(), Vec::new());
+        for (place, input) in closure.inputs.iter().enumerate() {
+            let (name, slot) = (hidden("input", place, span), self.slot(span));
+            let (pattern, ty) = match input {
+                Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+                pattern => (pattern, None),
+            };
+            self.binds_plain = ty.is_some_and(|ty| self.is_plain_type(ty));
+            let (Both { probe, tree }, ty) =
+                (self.pattern(pattern, Refutable::No)?, ty.into_iter());
+            inputs.push(quote!(#name #(: #ty)*));
+            lets.push(quote!(let #probe = #slot.is(#name);));
+            patterns.push(tree);
+            names.push(name);
+            slots.push(slot);
+        }
+        let Both { probe, tree } = self.expr(&closure.body)?;
+        let (exit, captured) = self.scope.leave_closure();
+        self.scope.forget_after(depth);
+        let mut changed = Changed::default();
+        changed.visit_expr(&closure.body);
+        let captures = captured.into_iter().map(|(name, number)| {
+            let changes = changed.all || changed.names.contains(&name);
+            quote!(__t::Capture { variable: __t::Variable(#number), name: #name, changes: #changes })
+        });
+        let (result, moves, receiver) =
+            (self.slot(span), closure.capture.is_some(), optional(None));
+        let (lifetimes, capture, output) = (&closure.lifetimes, &closure.capture, &closure.output);
+        // The borrow checker does look inside a closure in unreachable code, but not past a `loop {}`.
+        let both = Both {
+            probe: quote! {
+                #lifetimes #capture |#(#inputs),*| #output {
+                    loop {}
+                    #(#lets)*
+                    #result.is('__lanework_function: { #probe })
+                }
+            },
+            tree: quote! {
+                Closure(&__t::Closure {
+                    function: __t::Function {
+                        name: "a closure", receiver: #receiver, parameters: &[#(#patterns),*], exit: #exit, body: #tree,
+                    },
+                    moves: #moves,
+                    captures: &[#(#captures),*],
+                })
+            },
+        };
+        let stand_in = quote!(#lifetimes |#(#inputs),*| #output { loop {} #(#slots.is(#names);)* #result.get() });
+        Ok((both, stand_in))
+    }
+}
+
+/// Finds the variables that some code may change, and perhaps more.
+#[derive(Default)]
+struct Changed {
+    names: HashSet<String>,
+    all: bool,
+}
+
+impl Changed {
+    fn add(&mut self, tokens: TokenStream) {
+        for token in tokens {
+            match token {
+                TokenTree::Ident(name) => drop(self.names.insert(name.unraw().to_string())),
+                TokenTree::Group(group) => self.add(group.stream()),
+                _ => {}
+            }
+        }
+    }
+
+    /// Adds the variable that a place is in.
+    fn add_place(&mut self, place: &Expr) {
+        match super::bare(place) {
+            Expr::Field(field) => self.add_place(&field.base),
+            Expr::Index(index) => self.add_place(&index.expr),
+            Expr::Unary(unary) => self.add_place(&unary.expr),
+            place @ (Expr::Path(_) | Expr::Tuple(_) | Expr::Array(_)) => {
+                self.add(place.to_token_stream())
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Visit<'_> for Changed {
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Assign(assign) => self.add_place(&assign.left),
+            Expr::Binary(binary) if is_update(&binary.op) => self.add_place(&binary.left),
+            Expr::Reference(reference) if reference.mutability.is_some() => {
+                self.add_place(&reference.expr)
+            }
+            Expr::MethodCall(call) => self.add_place(&call.receiver),
+            Expr::Call(call) => self.add_place(&call.func),
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
+    }
+
+    fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
+        self.all |= pattern.by_ref.is_some() && pattern.mutability.is_some();
+        visit::visit_pat_ident(self, pattern);
+    }
+
+    fn visit_macro(&mut self, mac: &syn::Macro) {
+        self.add(mac.tokens.clone());
+    }
+}
