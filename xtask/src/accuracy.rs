@@ -1,4 +1,4 @@
-//! Measures the CPU's maths functions on every `f32`, which takes too long for `cargo xtask test`.
+//! Measures the CPU's maths functions, which takes too long for `cargo xtask test`.
 
 use std::process::ExitCode;
 
@@ -8,9 +8,19 @@ use crate::cargo::{cargo, succeeds};
 /// How the reason of an ignored test says that this chore runs it.
 pub const COMMAND: &str = "cargo xtask accuracy";
 
+/// Tries every function on samples of both types, and then those of one argument on every `f32`.
 pub fn run() -> Result<ExitCode> {
-    let mut command = cargo("test", None);
-    command.args(["--release", "--package", "lanework-cranelift", "--lib"]);
-    command.args(["--", "--ignored", "--nocapture"]);
-    Ok(ExitCode::from(u8::from(!succeeds(&mut command)?)))
+    let mut sampled = cargo("run", None);
+    sampled.args([
+        "--release",
+        "--package",
+        "lanework-matrix",
+        "--example",
+        "accuracy",
+    ]);
+    let mut every = cargo("test", None);
+    every.args(["--release", "--package", "lanework-cranelift", "--lib"]);
+    every.args(["--", "--ignored", "--nocapture"]);
+    let passed = succeeds(&mut sampled)? && succeeds(&mut every)?;
+    Ok(ExitCode::from(u8::from(!passed)))
 }

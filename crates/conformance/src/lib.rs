@@ -40,6 +40,7 @@ use crate::fuzzing::Case;
 use crate::needs::Need;
 #[doc(hidden)]
 pub use crate::suite::maths::Accuracy;
+#[doc(hidden)]
 pub use crate::suite::stress::Stress;
 
 /// The seeds of the generated tests that [`tests`] holds.
