@@ -1,7 +1,7 @@
 //! The GPU pipeline, in which an item stays an item.
 //!
 //! It has two halves. [`plan_for_gpu`] does what every launch of a kernel shares. [`GpuPlan::lower`] then makes
-//! a version with 32- or 64-bit indices, and [`GpuPlan::indexing`] tells which a launch needs.
+//! a version with 32- or 64-bit indices or without checks, and [`GpuPlan::indexing`] tells which a launch needs.
 
 use std::collections::HashSet;
 
@@ -10,13 +10,14 @@ use lanework_ir::{
     Scalar, Verified,
 };
 
-use crate::analysis::magnitudes::seen_as;
+use crate::analysis::magnitudes::{checks_pass, seen_as};
 use crate::analysis::ranges::Range;
 use crate::lower::{check_launch, run_pass, tidy};
 use crate::passes::bind_inputs::bind_inputs;
 use crate::passes::broadcast_conditions::broadcast_conditions;
 use crate::passes::clip_to_range::clip_to_range;
 use crate::passes::converge_subgroups::converge_subgroups;
+use crate::passes::drop_checks::drop_checks;
 use crate::passes::expand_float_atomics::{Contended, expand_float_atomics};
 use crate::passes::expand_for_gpu::expand_for_gpu;
 use crate::passes::expand_groups::expand_groups;
@@ -58,9 +59,11 @@ pub enum Input {
     ItemInGroup,
 }
 
-/// The width of a kernel's index arithmetic.
+/// What a version of a kernel takes for granted about its indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Indexing {
+    /// As `Narrow`, and without checks, for launches whose sizes and scalars show that none can fail.
+    Proven,
     /// 32 bits wherever that is enough for launches of usual sizes.
     Narrow,
     /// 64 bits, which is right for any launch.
@@ -70,9 +73,30 @@ pub enum Indexing {
 /// A kernel that is specialised on its group shape and strides, and ready to be lowered.
 #[derive(Debug)]
 pub struct GpuPlan {
+    /// It records its faults.
+    guarded: Version,
+    faults: Option<Faults>,
+    /// It has no checks.
+    bare: Version,
+    /// The bare version with the checks that a launch must be shown to pass.
+    obligations: Kernel,
+}
+
+#[derive(Debug)]
+struct Version {
     kernel: Kernel,
     narrowing: Narrowing,
-    faults: Option<Faults>,
+}
+
+impl Version {
+    fn new(kernel: Kernel) -> Self {
+        let narrowing = Narrowing::of(&kernel);
+        Self { kernel, narrowing }
+    }
+
+    fn narrows(&self, launch: &dyn Fn(Op, Scalar) -> Range) -> bool {
+        self.narrowing.holds(&self.kernel, launch)
+    }
 }
 
 /// A kernel for a GPU, at [`Level::Item`](lanework_ir::Level::Item), that needs only a plain translation.
@@ -127,29 +151,36 @@ pub fn plan_for_gpu(source: &Verified, spec: &Specialisation) -> Result<GpuPlan,
     } else {
         kernel = run_pass("clip_to_range", &kernel, clip_to_range);
     }
-    kernel = run_pass("expose_checks", &kernel, |k| {
-        let exposed = expose_checks(k, spec, AfterFault::RunsOn);
-        tidy(
-            &expand_float_atomics(exposed, Contended::BuffersAndShared),
-            Learn::Nothing,
-        )
-    });
-    kernel = run_pass("broadcast_conditions", &kernel, broadcast_conditions);
-    kernel = run_pass("prove_checks", &kernel, |k| tidy(k, Learn::FromConditions));
-    kernel = run_pass("record_faults", &kernel, |k| {
+    let with_checks = |after_fault| {
+        let mut kernel = run_pass("expose_checks", &kernel, |k| {
+            let exposed = expose_checks(k, spec, after_fault);
+            tidy(
+                &expand_float_atomics(exposed, Contended::BuffersAndShared),
+                Learn::Nothing,
+            )
+        });
+        kernel = run_pass("broadcast_conditions", &kernel, broadcast_conditions);
+        run_pass("prove_checks", &kernel, |k| tidy(k, Learn::FromConditions))
+    };
+    let guarded = run_pass("record_faults", &with_checks(AfterFault::RunsOn), |k| {
         let recording;
         (recording, faults) = record_faults(k, source);
         tidy(&promote_locals(&recording), Learn::FromConditions)
     });
+    let obligations = with_checks(AfterFault::Stops);
+    let bare = run_pass("drop_checks", &obligations, |k| {
+        remove_dead_code(&drop_checks(k))
+    });
     Ok(GpuPlan {
-        narrowing: Narrowing::of(&kernel),
-        kernel,
+        guarded: Version::new(guarded),
         faults,
+        bare: Version::new(bare),
+        obligations,
     })
 }
 
 impl GpuPlan {
-    /// The narrowest indexing that is right for a launch. `launch` gives the value of each scalar argument,
+    /// The cheapest indexing that is right for a launch. `launch` gives the value of each scalar argument,
     /// dimension, stride and extent.
     pub fn indexing(&self, launch: &dyn Fn(Input) -> u64) -> Indexing {
         let given = |op, scalar| {
@@ -161,7 +192,7 @@ impl GpuPlan {
                 Op::Query(Query::Extent, axis) => exactly(Input::Extent(axis)),
                 Op::Query(query, axis) => {
                     let size = self
-                        .kernel
+                        .obligations
                         .group()
                         .map_or(1, |group| u64::from(group[usize::from(axis)]));
                     let groups = launch(Input::Extent(axis)).div_ceil(size).max(1);
@@ -177,24 +208,26 @@ impl GpuPlan {
                 _ => Range::of(seen_as(scalar)),
             }
         };
-        if self.narrowing.holds(&self.kernel, &given) {
+        if checks_pass(&self.obligations, &given) && self.bare.narrows(&given) {
+            Indexing::Proven
+        } else if self.guarded.narrows(&given) {
             Indexing::Narrow
         } else {
             Indexing::Wide
         }
     }
 
-    /// The second half of the pipeline. A narrow version may run only the launches that [`GpuPlan::indexing`]
-    /// allows, and neither version any whose bindings have more than 2³² elements.
+    /// The second half of the pipeline. A proven or a narrow version may run only the launches that [`GpuPlan::indexing`]
+    /// allows, and no version any whose bindings have more than 2³² elements.
     pub fn lower(&self, indexing: Indexing) -> GpuKernel {
         let none = Narrowing::default();
-        let narrowing = if indexing == Indexing::Narrow {
-            &self.narrowing
-        } else {
-            &none
+        let (planned, narrowing) = match indexing {
+            Indexing::Proven => (&self.bare.kernel, &self.bare.narrowing),
+            Indexing::Narrow => (&self.guarded.kernel, &self.guarded.narrowing),
+            Indexing::Wide => (&self.guarded.kernel, &none),
         };
         let mut inputs = Vec::new();
-        let mut kernel = run_pass("narrow", &self.kernel, |k| narrow(k, narrowing));
+        let mut kernel = run_pass("narrow", planned, |k| narrow(k, narrowing));
         kernel = run_pass("bind_inputs", &kernel, |k| {
             let bound;
             (bound, inputs) = bind_inputs(k);
@@ -218,7 +251,7 @@ impl GpuPlan {
                 .faults
                 .as_ref()
                 .map(|faults| faults.record)
-                .filter(is_used),
+                .filter(|record| indexing != Indexing::Proven && is_used(record)),
             kernel,
             inputs,
         }
@@ -239,7 +272,7 @@ impl GpuPlan {
             u64::from(record[1 + 2 * number]) | u64::from(record[2 + 2 * number]) << 32
         };
         let values: [u64; MAX_ASSERTION_VALUES] = std::array::from_fn(|n| long(2 + MAX_RANK + n));
-        let cause = self.kernel[site.cause].with_values(&values);
+        let cause = self.guarded.kernel[site.cause].with_values(&values);
         let (index, length) = match (&cause, site.length) {
             (CauseData::OutOfBounds { .. }, Some(Op::Const(length))) => (long(0), length.bits()),
             (CauseData::OutOfBounds { .. }, Some(Op::Dim(memory, axis))) => {
@@ -248,10 +281,12 @@ impl GpuPlan {
             (CauseData::OutOfBounds { .. }, _) => (long(0), long(1)),
             _ => (0, 0),
         };
-        let item = (0..self.kernel.rank()).map(|axis| long(2 + axis)).collect();
+        let item = (0..self.guarded.kernel.rank())
+            .map(|axis| long(2 + axis))
+            .collect();
         Some(RecordedFault {
             cause,
-            location: self.kernel[site.span].clone(),
+            location: self.guarded.kernel[site.span].clone(),
             item,
             index,
             length,

@@ -4,6 +4,7 @@ pub(crate) mod bind_inputs;
 pub(crate) mod broadcast_conditions;
 pub(crate) mod clip_to_range;
 pub(crate) mod converge_subgroups;
+pub(crate) mod drop_checks;
 pub(crate) mod expand_float_atomics;
 pub(crate) mod expand_for_gpu;
 pub(crate) mod expand_groups;

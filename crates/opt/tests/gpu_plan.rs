@@ -83,7 +83,7 @@ fn a_product_is_narrow_until_it_might_pass_31_bits() {
 #[test]
 fn a_counter_is_narrow_until_its_last_step_might_pass_31_bits() {
     let plan = stepping();
-    assert_eq!(indexing(&plan, 64, 0), Indexing::Narrow);
+    assert_eq!(indexing(&plan, 64, 1001), Indexing::Narrow);
     assert_eq!(indexing(&plan, 64, (1 << 31) - 64), Indexing::Narrow);
     assert_eq!(indexing(&plan, 64, (1 << 31) - 63), Indexing::Wide);
 }
@@ -110,4 +110,30 @@ fn proven_checks_leave_no_fault_record() {
             .all(|inst| kernel[inst].op != Op::Select)
     );
     assert!(strided().lower(Indexing::Narrow).fault_record().is_some());
+}
+
+#[test]
+fn a_launch_needs_no_checks_until_an_index_might_reach_the_end() {
+    let plan = stepping();
+    assert_eq!(indexing(&plan, 64, 1000), Indexing::Proven);
+    assert_eq!(indexing(&plan, 64, 1001), Indexing::Narrow);
+    assert_eq!(plan.lower(Indexing::Proven).fault_record(), None);
+    // The first item's index is `0 - 1`.
+    assert_eq!(indexing(&strided(), 64, 1), Indexing::Narrow);
+}
+
+#[test]
+fn a_launch_needs_no_checks_until_a_division_might_fail() {
+    let plan = plan(
+        "buffer m0 \"out\" i64 rank 1 contiguous write\nscalar p1 \"n\" i64",
+        "i: u64 = global 0
+         n: i64 = param p1
+         x: i64 = load m0, i
+         q: i64 = div x, n
+         store m0, i, q",
+    );
+    assert_eq!(indexing(&plan, 1000, 3), Indexing::Proven);
+    for (items, n) in [(1001, 3), (1000, 0), (1000, -1i64)] {
+        assert_ne!(indexing(&plan, items, n as u64), Indexing::Proven);
+    }
 }

@@ -31,8 +31,8 @@ pub(crate) struct Plan {
     dump: Option<PathBuf>,
     /// The newest first, each with all the inputs that it was made from.
     choices: Mutex<VecDeque<(Inputs, Indexing)>>,
-    narrow: OnceLock<Result<Program>>,
-    wide: OnceLock<Result<Program>>,
+    /// One for each indexing.
+    programs: [OnceLock<Result<Program>>; 3],
 }
 
 pub(crate) type Inputs = SmallVec<[(Input, u64); 8]>;
@@ -62,19 +62,14 @@ impl Plan {
             is_shallow: depth <= SHALLOW,
             dump,
             choices: Mutex::default(),
-            narrow: OnceLock::new(),
-            wide: OnceLock::new(),
+            programs: Default::default(),
         })
     }
 
     /// The program for a call, which is compiled if it has not been.
     pub(crate) fn program(&self, gpu: &Gpu, call: &Call<'_>) -> Result<&Program> {
         let indexing = self.indexing(call);
-        let cell = if indexing == Indexing::Narrow {
-            &self.narrow
-        } else {
-            &self.wide
-        };
+        let cell = &self.programs[indexing as usize];
         let compile = || {
             Program::compile(
                 gpu,

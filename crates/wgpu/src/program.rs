@@ -140,7 +140,9 @@ fn check(gpu: &Gpu, kernel: &GpuKernel, indexing: Indexing, shader: &Shader) -> 
     }
     if lacks(Capabilities::SHADER_INT64, Features::SHADER_INT64) {
         let (when, instead) = match indexing {
-            Indexing::Narrow => ("", "use `u32` or `i32` where a value is no index"),
+            Indexing::Proven | Indexing::Narrow => {
+                ("", "use `u32` or `i32` where a value is no index")
+            }
             Indexing::Wide => (
                 " for a launch with these sizes and scalars",
                 "use a smaller launch or `u32`",

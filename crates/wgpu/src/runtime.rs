@@ -17,7 +17,7 @@ use crate::plan::Plan;
 use crate::storage::GpuMemory;
 use crate::stream::Stream;
 
-/// The most kernels that a runtime keeps, each with up to two pipelines.
+/// The most kernels that a runtime keeps, each with up to three pipelines.
 const MAX_PLANS: usize = 1024;
 
 /// A [`Runtime`] on one [`Adapter`](crate::Adapter). It queues its work, and finishes it when it is dropped.

@@ -37,7 +37,8 @@ pub fn kernels(test: Test) -> Result<Vec<GpuKernel>, String> {
         }
         let plan = plan_for_gpu(&source, &spec)
             .map_err(|refusal| format!("`{}` was refused: {refusal}", source.name()))?;
-        let lowered = [Indexing::Narrow, Indexing::Wide].map(|indexing| plan.lower(indexing));
+        let lowered = [Indexing::Proven, Indexing::Narrow, Indexing::Wide]
+            .map(|indexing| plan.lower(indexing));
         kernels.extend(
             lowered
                 .into_iter()

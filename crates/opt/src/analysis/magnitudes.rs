@@ -14,6 +14,9 @@ use crate::scoped::Scoped;
 /// The most instructions that are looked at. Each level of loops multiplies the visits.
 const MAX_VISITS: usize = 1 << 18;
 
+/// How deeply a condition is taken apart.
+const MAX_DEPTH: u32 = 8;
+
 /// The range of each integer, where it is defined.
 pub(crate) type Magnitudes = SecondaryMap<Value, Option<Range>>;
 
@@ -23,15 +26,25 @@ pub(crate) fn magnitudes(
     kernel: &Kernel,
     given: &dyn Fn(Op, Scalar) -> Range,
 ) -> Option<Magnitudes> {
+    Some(analyse(kernel, given)?.defined)
+}
+
+/// Whether no item of such a launch can fail a check.
+pub(crate) fn checks_pass(kernel: &Kernel, given: &dyn Fn(Op, Scalar) -> Range) -> bool {
+    analyse(kernel, given).is_some_and(|analysis| !analysis.may_fail.values().any(|&may| may))
+}
+
+fn analyse<'a>(kernel: &'a Kernel, given: &'a dyn Fn(Op, Scalar) -> Range) -> Option<Analysis<'a>> {
     let mut analysis = Analysis {
         kernel,
         given,
         defined: Magnitudes::new(),
+        may_fail: SecondaryMap::new(),
         here: Scoped::default(),
         visits: 0,
     };
     analysis.region(kernel.body())?;
-    Some(analysis.defined)
+    Some(analysis)
 }
 
 /// The type that a scalar is seen as.
@@ -47,6 +60,8 @@ struct Analysis<'a> {
     kernel: &'a Kernel,
     given: &'a dyn Fn(Op, Scalar) -> Range,
     defined: Magnitudes,
+    /// For each check. Like the ranges, it is right once the last trip around each loop has been made.
+    may_fail: SecondaryMap<Inst, bool>,
     /// What the enclosing conditions add.
     here: Scoped<Value, Range>,
     visits: usize,
@@ -93,6 +108,12 @@ impl Analysis<'_> {
                     self.define(results, unions(&x, &y));
                 }
                 (Op::Loop, _) => self.repeat(inst)?,
+                (Op::CheckIndex(_), _) => {
+                    self.may_fail[inst] = self.is_less(data.args[0], data.args[1]) != Some(true)
+                }
+                (Op::Assert(_), _) => {
+                    self.may_fail[inst] = self.truth(data.args[0], MAX_DEPTH) != Some(true)
+                }
                 (op, &[result]) if kernel.ty(result).scalar().is_int() => {
                     self.defined[result] = Some(self.value(op, &data.args, result))
                 }
@@ -104,7 +125,7 @@ impl Analysis<'_> {
 
     fn under(&mut self, condition: Value, holds: bool, region: Region) -> Option<Vec<Range>> {
         self.here.enter();
-        self.assume(condition, holds, 8);
+        self.assume(condition, holds, MAX_DEPTH);
         let yields = self.region(region);
         self.here.leave();
         yields
@@ -175,6 +196,44 @@ impl Analysis<'_> {
             _ => range_of(kernel, op, &ranges, seen_as(scalar)),
         };
         if range.is_within(whole) { range } else { whole }
+    }
+
+    /// What a condition is here, if the ranges tell.
+    fn truth(&self, condition: Value, depth: u32) -> Option<bool> {
+        let depth = depth.checked_sub(1)?;
+        match self.kernel.made_by(condition)? {
+            (Op::Const(constant), _) => Some(constant.bits() != 0),
+            (Op::Unary(UnaryOp::Not), &[x]) => self.truth(x, depth).map(|holds| !holds),
+            (Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)), &[x, y]) => {
+                let (decisive, both) = (
+                    op == BinaryOp::Or,
+                    [x, y].map(|part| self.truth(part, depth)),
+                );
+                if both.contains(&Some(decisive)) {
+                    Some(decisive)
+                } else {
+                    both[0].and(both[1])
+                }
+            }
+            (Op::Compare(CompareOp::Lt), &[x, y]) => self.is_less(x, y),
+            (Op::Compare(CompareOp::Eq), &[x, y]) if self.kernel.ty(x).scalar().is_int() => {
+                let (x, y) = (self.range(x), self.range(y));
+                match x.union(y).single() {
+                    Some(_) => Some(true),
+                    None => x.intersection(y).is_none().then_some(false),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn is_less(&self, x: Value, y: Value) -> Option<bool> {
+        let scalar = self.kernel.ty(x).scalar();
+        let (x, y) = scalar.is_int().then(|| (self.range(x), self.range(y)))?;
+        if scalar == Scalar::U64 && x.low.min(y.low) < 0 {
+            return None;
+        }
+        (x.high < y.low || x.low >= y.high).then_some(x.high < y.low)
     }
 
     fn assume(&mut self, condition: Value, holds: bool, depth: u32) {
