@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use cranelift_codegen::Context;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, Flags};
-use lanework_host::{Abi, Backend, Code, Dump};
+use lanework_host::{Abi, Backend, Code, Dump, Effort};
 use lanework_ir::{Builder, Kernel};
 use lanework_opt::{Lowered, Target};
 
@@ -19,6 +19,8 @@ pub(crate) const NAME: &str = "cranelift";
 /// A compiler for one CPU.
 pub(crate) struct Cranelift {
     isa: OwnedTargetIsa,
+    /// The same, without the optimizer.
+    plain_isa: OwnedTargetIsa,
     dump: Option<PathBuf>,
 }
 
@@ -44,17 +46,25 @@ impl Cranelift {
         let verify = cfg!(debug_assertions).to_string();
         let mut flags = settings::builder();
         for (name, value) in [
-            ("opt_level", "speed"),
-            ("enable_verifier", &verify),
+            ("enable_verifier", verify.as_str()),
             ("enable_probestack", "true"),
             ("probestack_strategy", "inline"),
             ("unwind_info", "false"),
         ] {
             flags.set(name, value).expect("Cranelift has this setting");
         }
-        let isa = cpu.finish(Flags::new(flags));
-        isa.map(|isa| Self { isa, dump: None })
-            .map_err(|error| error.to_string())
+        let mut at_level = |level| {
+            flags
+                .set("opt_level", level)
+                .expect("Cranelift has this level");
+            cpu.finish(Flags::new(flags.clone()))
+                .map_err(|error| error.to_string())
+        };
+        Ok(Self {
+            isa: at_level("speed")?,
+            plain_isa: at_level("none")?,
+            dump: None,
+        })
     }
 
     /// Compiles a kernel at `Level::Run` into executable memory.
@@ -67,9 +77,13 @@ impl Cranelift {
         if let Some(dump) = &dump {
             dump.write("ir", kernel.to_string())?;
         }
-        let mut context = Context::for_function(emit::function(kernel, abi, &*self.isa)?);
+        let isa = match Effort::for_lowered(kernel) {
+            Effort::Full => &self.isa,
+            Effort::Linear => &self.plain_isa,
+        };
+        let mut context = Context::for_function(emit::function(kernel, abi, &**isa)?);
         context.set_disasm(dump.is_some());
-        let code = MachineCode::new(self.isa.clone(), &mut context)?;
+        let code = MachineCode::new(isa.clone(), &mut context)?;
         if let Some(dump) = &dump {
             dump.write("clif", context.func.to_string())?;
             let assembly = context

@@ -1,5 +1,6 @@
 //! What a code generator gives the host.
 
+use lanework_ir::{Kernel, Op};
 use lanework_opt::{Lowered, Target};
 
 use crate::{Abi, Entry};
@@ -28,4 +29,29 @@ pub unsafe trait Backend: Send + Sync + 'static {
 pub trait Code: Send + Sync {
     /// Where the code starts.
     fn entry(&self) -> Entry;
+}
+
+/// How hard a code generator should try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// All its optimisations.
+    Full,
+    /// Only those whose time is about linear in a kernel's size.
+    Linear,
+}
+
+impl Effort {
+    /// Both generators' optimizers are quadratic in a loop's exits and in the values that they hoist out of it. Where
+    /// that shows, the code is mostly straight, and the passes before them have left them little to gain.
+    pub fn for_lowered(kernel: &Kernel) -> Self {
+        const MAX_FAULTS: usize = 200;
+        const MAX_VALUES: usize = 8000;
+        let insts = kernel.walk(kernel.body());
+        let faults = insts.filter(|&inst| matches!(kernel[inst].op, Op::Fault(_)));
+        if faults.count() > MAX_FAULTS || kernel.value_count() > MAX_VALUES {
+            Self::Linear
+        } else {
+            Self::Full
+        }
+    }
 }

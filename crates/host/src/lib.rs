@@ -15,6 +15,6 @@ mod scratch;
 mod threads;
 
 pub use abi::{Abi, Entry};
-pub use backend::{Backend, Code};
+pub use backend::{Backend, Code, Effort};
 pub use lanework_client::runtime::compile::Dump;
 pub use runtime::Host;

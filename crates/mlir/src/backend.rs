@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::thread;
 
 use lanework_client::{Error, Result};
-use lanework_host::{Abi, Backend, Code, Dump};
+use lanework_host::{Abi, Backend, Code, Dump, Effort};
 use lanework_ir::Kernel;
 use lanework_opt::{Lowered, Target};
 
@@ -46,13 +46,13 @@ impl Mlir {
         let dump = |folder: &PathBuf| Dump::new(folder, kernel.name());
         let dump = self.dump.as_ref().map(dump).transpose()?;
         let dump = dump.as_ref();
-        let machine = Machine::new(&self.cpu)?;
+        let (machine, effort) = (Machine::new(&self.cpu)?, Effort::for_lowered(kernel));
         let mut module = self.translate(kernel, abi, dump)?;
-        machine.optimise(&mut module)?;
+        machine.optimise(&mut module, effort)?;
         if let Some(dump) = dump {
             dump.write("ll", module.text())?;
             let mut twin = self.translate(kernel, abi, None)?;
-            machine.optimise(&mut twin)?;
+            machine.optimise(&mut twin, effort)?;
             dump.write("s", machine.generate(twin, Output::Assembly)?)?;
         }
         let object = machine.generate(module, Output::Object)?;

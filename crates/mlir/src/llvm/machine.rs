@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString};
 use std::sync::Once;
 use std::{ptr, slice};
 
+use lanework_host::Effort;
 use llvm_sys::core::{
     LLVMDisposeMemoryBuffer, LLVMGetBufferSize, LLVMGetBufferStart, LLVMSetTarget,
 };
@@ -23,7 +24,14 @@ use llvm_sys::transforms::pass_builder::{
 use super::{Module, check, take_message};
 
 /// The body is inlined first, so that it is optimised only once.
-const PASSES: &CStr = c"always-inline,default<O3>";
+fn passes(effort: Effort) -> &'static CStr {
+    match effort {
+        Effort::Full => c"always-inline,default<O3>",
+        Effort::Linear => {
+            c"always-inline,function(early-cse<memssa>,simplifycfg,instsimplify,adce)"
+        }
+    }
+}
 
 /// A CPU, in LLVM's names.
 #[derive(Clone, Debug)]
@@ -90,7 +98,7 @@ impl Machine {
     }
 
     /// Fits a module to this machine and optimises it. Kernels come widened, so the vectorisers are off.
-    pub(crate) fn optimise(&self, module: &mut Module) -> Result<(), String> {
+    pub(crate) fn optimise(&self, module: &mut Module, effort: Effort) -> Result<(), String> {
         // SAFETY: the module and the machine are live, and what is created here is freed after its last use.
         unsafe {
             LLVMSetTarget(module.raw, self.triple.as_ptr());
@@ -102,7 +110,7 @@ impl Machine {
             LLVMPassBuilderOptionsSetLoopVectorization(options, 0);
             LLVMPassBuilderOptionsSetLoopInterleaving(options, 0);
             LLVMPassBuilderOptionsSetSLPVectorization(options, 0);
-            let outcome = LLVMRunPasses(module.raw, PASSES.as_ptr(), self.raw, options);
+            let outcome = LLVMRunPasses(module.raw, passes(effort).as_ptr(), self.raw, options);
             LLVMDisposePassBuilderOptions(options);
             check(outcome)?;
         }
