@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use lanework_ir::{AtomicOp, BinaryOp, CompareOp, Kernel, Memory, Op, Query, Scalar, UnaryOp};
+use lanework_ir::{
+    AtomicOp, BinaryOp, CompareOp, GroupOp, Kernel, Memory, Message, Op, Query, Scalar, SubgroupOp,
+    UnaryOp,
+};
 
 /// What the cases have held so far.
 #[derive(Default)]
@@ -46,6 +49,9 @@ impl Coverage {
             .chain(BinaryOp::ALL.iter().map(|&op| Op::Binary(op)))
             .chain(CompareOp::ALL.iter().map(|&op| Op::Compare(op)))
             .chain(Query::ALL.iter().map(|&query| Op::Query(query, 0)))
+            .chain(SubgroupOp::all().map(Op::Subgroup))
+            .chain(GroupOp::all().map(Op::Group))
+            .chain([Op::Print(Message::from_u32(0))])
             .chain(AtomicOp::ALL.iter().map(|&op| Op::Atomic(op, memory)));
         let operations = families
             .filter(|op| op.is_source())

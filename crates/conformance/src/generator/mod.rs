@@ -2,12 +2,14 @@
 //!
 //! A seed gives source IR without races, its data, a range and a group shape. The kernel has uniform and
 //! divergent branches and loops, breaks out of several blocks at once, locals, private arrays, atomics and
-//! index arithmetic at many widths. Half of them have barriers and shared memory. Some fault, at one place
+//! index arithmetic at many widths. Half of them cooperate, through barriers, shared memory and subgroups.
+//! Some fault, at one place
 //! and in one item, so that there is a single right report.
 //!
 //! A kernel is written for its device. It holds only types that the device has. Without strict floats it has no
 //! subnormals and no arithmetic that rounds, so that there is still a single right result.
 
+mod cooperation;
 mod statements;
 mod values;
 mod writer;

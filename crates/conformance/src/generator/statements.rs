@@ -1,8 +1,8 @@
 //! Random statements. Every loop ends, and every barrier is reached by the whole group.
 
 use lanework_ir::{
-    Access, AtomicOp, BinaryOp, CauseData, CompareOp, Location, Op, Region, Scalar, Space, Type,
-    Value, Values,
+    Access, AtomicOp, BinaryOp, CauseData, CompareOp, Location, Op, Piece, Region, Scalar, Space,
+    Type, Value, Values,
 };
 
 use super::writer::{Bounded, Exit, Known, Spread, Writer};
@@ -36,7 +36,7 @@ impl Writer {
         self.b.set_span(span);
         let nests = self.budget > 0 && self.scope.nesting < MAX_NESTING;
         let may_wait = self.scope.converged && !self.shared.is_empty();
-        match self.random.below(25) {
+        match self.random.below(28) {
             0..=3 if nests => self.branch(),
             4..=6 if nests && self.scope.loops < MAX_LOOPS => self.repeat(),
             7 | 8 if nests => self.block(),
@@ -46,6 +46,8 @@ impl Writer {
             16 | 17 => self.store(),
             18 => self.update(),
             24 => self.update_own(),
+            25 | 26 if self.uses_subgroups => self.among_lanes(),
+            27 if may_wait => self.among_items(),
             19 if self.fault_wanted => self.fault(),
             0 | 4 | 20 => {
                 let (scalar, spread) = (self.any_type(), self.any_spread());
@@ -116,9 +118,23 @@ impl Writer {
                 self.record(value);
             }
             0 => {
-                let cause = self.b.cause(CauseData::Assertion("the victim".into()));
-                let holds = self.b.compare(CompareOp::Ne, self.item, self.victim);
-                self.b.statement(Op::Assert(cause), &[holds]);
+                let mut args = vec![self.b.compare(CompareOp::Ne, self.item, self.victim)];
+                let cause = if self.random.one_in(2) {
+                    CauseData::Assertion("the victim".into())
+                } else {
+                    let scalar = self.random.pick(&[Scalar::I8, Scalar::U32, Scalar::Bool]);
+                    args.push(self.value(scalar, Spread::Any, 1));
+                    CauseData::Formatted(
+                        [Piece::Value(
+                            scalar,
+                            "".parse().expect("a style may be empty"),
+                        )]
+                        .into_iter()
+                        .collect(),
+                    )
+                };
+                let cause = self.b.cause(cause);
+                self.b.statement(Op::Assert(cause), &args);
             }
             1 => {
                 let x = self.value(Scalar::I32, Spread::Any, 1);
@@ -142,12 +158,7 @@ impl Writer {
         }
     }
 
-    fn barrier(&mut self) {
-        self.b.statement(Op::Barrier, &[]);
-        self.weigh();
-    }
-
-    fn any_spread(&mut self) -> Spread {
+    pub(super) fn any_spread(&mut self) -> Spread {
         self.random
             .pick(&[Spread::Uniform, Spread::Any, Spread::Any])
     }
@@ -166,7 +177,7 @@ impl Writer {
         let spread = spread.min(self.any_spread());
         let scalar = self.b.kernel()[local].scalar;
         let mut value = self.value(scalar, spread, 2);
-        if scalar != Scalar::Bool && self.random.one_in(2) {
+        if (scalar.is_int() || (scalar.is_float() && self.strict_floats)) && self.random.one_in(2) {
             let old = self.b.get(local);
             value = self.b.binary(BinaryOp::Add, old, value);
         }
@@ -246,7 +257,7 @@ impl Writer {
         types.iter().map(one).collect()
     }
 
-    fn learn(&mut self, values: &[Value]) {
+    pub(super) fn learn(&mut self, values: &[Value]) {
         for &value in values {
             self.record(value);
             let spread = Spread::Any;
@@ -419,23 +430,5 @@ impl Writer {
             arms.reverse();
         }
         self.b.inst(Op::If, &[condition], &[], &arms);
-    }
-
-    /// Statements between two barriers, which read all of shared memory and write none of it.
-    fn share(&mut self) {
-        let place = self.shared_place();
-        let value = self.value(self.b.kernel()[self.shared[0]].element, Spread::Any, 1);
-        self.b.store(self.shared[0], &place, value);
-        let exits = std::mem::take(&mut self.scope.exits);
-        self.barrier();
-        self.scope.sharing = true;
-        let memory = self.random.pick(&self.shared);
-        let place = self.place(memory, Spread::Any, 1);
-        let seen = self.b.load(memory, &place);
-        self.learn(&[seen]);
-        self.statements();
-        self.scope.sharing = false;
-        self.barrier();
-        self.scope.exits = exits;
     }
 }

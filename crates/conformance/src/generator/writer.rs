@@ -5,8 +5,8 @@
 
 use lanework_client::{DeviceInfo, Feature};
 use lanework_ir::{
-    Access, AtomicOp, BinaryOp, Builder, Const, Label, Layout, Local, Memory, Query, Scalar, Value,
-    verify,
+    Access, AtomicOp, BinaryOp, Builder, Const, Label, Layout, Local, MAX_CPU_SUBGROUP_SIZE,
+    Memory, Query, Scalar, Value, subgroup_size, verify,
 };
 
 use crate::ballast;
@@ -95,6 +95,8 @@ pub(super) struct Writer {
     pub(super) line: u32,
     pub(super) strict_floats: bool,
     pub(super) atomics_64: bool,
+    /// Only if the device's have the size of the interpreter's.
+    pub(super) uses_subgroups: bool,
     outputs: Vec<(Memory, Owner)>,
     private: Memory,
     args: Vec<Input>,
@@ -163,8 +165,8 @@ impl Writer {
             item: flatten(&mut b, Query::Global, Query::Extent),
             victim: b.param(victim),
             fault_wanted: random.one_in(5),
-            budget: random.pick(&[3, 6, 10, 16, 24]),
-            functions: 0,
+            budget: random.pick(&[2, 3, 4, 6, 6, 10, 14, 24]),
+            functions: random.pick(&[0, 0, 0, 1, 2]),
             mirrored: random.one_in(3),
             is_heavy: !random.one_in(5),
             scope: Scope {
@@ -177,6 +179,9 @@ impl Writer {
             uniform_locals: Vec::new(),
             line: 0,
             strict_floats: device.strict_floats,
+            uses_subgroups: cooperates
+                && random.one_in(2)
+                && device.subgroup_size(&group) == subgroup_size(&group, MAX_CPU_SUBGROUP_SIZE),
             atomics_64: device.has(Feature::Atomics64),
             b,
             random,
