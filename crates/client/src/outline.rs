@@ -44,7 +44,7 @@ macro_rules! standard {
             const OUTLINE: &'static Outline = &Outline {
                 name: stringify!($name),
                 is_enum: true,
-                derives: &["Clone", "PartialEq", "PartialOrd"],
+                derives: &["Clone", "Debug", "PartialEq", "PartialOrd"],
                 variants: &[$(Variant {
                     name: stringify!($variant),
                     discriminant: $discriminant,

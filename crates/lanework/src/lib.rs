@@ -35,9 +35,9 @@ mod select;
 pub use lanework_check::Checks;
 pub use lanework_client::{
     Arg, Buffer, Data, Device, DeviceInfo, DeviceKind, Element, Error, Fault, Feature,
-    FloatElement, LaunchTime, Limits, NanOrigin, Prefetch, Race, RaceScope, RawBuffer, RawLaunch,
-    Result, Runtime, Shape, ToDevice, Touch, TouchKind, UnwrittenRead, Widest, WithFloats, Zeros,
-    runtime,
+    FloatElement, LaunchTime, Limits, NanOrigin, Output, Prefetch, Race, RaceScope, RawBuffer,
+    RawLaunch, Result, Runtime, Shape, ToDevice, Touch, TouchKind, UnwrittenRead, Widest,
+    WithFloats, Zeros, capture_output, runtime,
 };
 pub use lanework_ir as ir;
 pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};

@@ -38,6 +38,11 @@ impl<'a, const D: usize> Launch<'a, D> {
         self.map(|launch| launch.group(&group_shape(shape)))
     }
 
+    /// Gives the length of a `shared!([T])`, by the name of its variable.
+    pub fn shared_len(self, name: &str, length: usize) -> Self {
+        self.map(|launch| launch.shared_len(name, length))
+    }
+
     /// Names the device, which is otherwise that of the buffers.
     pub fn on(self, device: &Device) -> Self {
         self.map(|launch| launch.on(device))

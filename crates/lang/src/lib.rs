@@ -26,6 +26,7 @@
 
 mod atomic;
 mod cache;
+mod collective;
 mod item;
 mod launch;
 mod lower;
@@ -59,6 +60,8 @@ pub mod prelude {
 /// memory for each call that leads to it, and keeps its contents when a loop comes round to it again. In
 /// plain Rust it is a fresh value.
 ///
+/// `shared!([T])` is a slice, whose length [`Launch::shared_len`] gives. In plain Rust it is empty.
+///
 /// ```
 /// use lanework_lang::prelude::*;
 ///
@@ -72,6 +75,9 @@ pub mod prelude {
 /// ```
 #[macro_export]
 macro_rules! shared {
+    ([$ty:ty]) => {
+        <&mut [$ty]>::default()
+    };
     ($ty:ty) => {
         &mut <$ty as $crate::__private::Shared<_>>::zeroed()
     };
@@ -109,7 +115,10 @@ pub mod __private {
 
     /// The macros that device code knows.
     pub mod macros {
-        pub use std::{assert, assert_eq, assert_ne, matches, panic, unreachable};
+        pub use std::{
+            assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, eprint,
+            eprintln, matches, panic, print, println, unreachable,
+        };
 
         pub use crate::shared;
     }

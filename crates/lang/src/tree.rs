@@ -3,7 +3,7 @@
 //! Names are resolved and the tree has no types: lowering finds those in the values that it computes. What
 //! only rustc can know is a [`Fact`]. The tree is constant data, the same for every specialisation.
 
-pub use lanework_ir::{Access, BinaryOp, CompareOp, UnaryOp};
+pub use lanework_ir::{Access, BinaryOp, CompareOp, Stream, UnaryOp};
 
 /// A kernel, a helper, a method or the code of a closure.
 #[derive(Debug)]
@@ -50,7 +50,7 @@ type Child = &'static Expr;
 pub enum ExprKind {
     /// A literal, or the path of a constant.
     Constant(Fact),
-    /// A string literal, which only a built-in method can take.
+    /// A string literal, which only a built-in method or a message can take.
     Text(&'static str),
     Variable(Variable),
     Unary(UnaryOp, Child),
@@ -104,8 +104,11 @@ pub enum ExprKind {
         end: Option<Child>,
         closed: bool,
     },
-    /// `shared!(T)`
-    Shared(Fact),
+    /// `shared!(T)` or `shared!([T])`.
+    Shared {
+        element: Fact,
+        is_slice: bool,
+    },
 
     /// A call of a function by its path.
     Call(Fact, &'static [Expr]),
@@ -133,7 +136,34 @@ pub enum ExprKind {
     /// `break`, `continue` or `return`.
     Jump(Label, Option<Child>),
     /// An assertion with its message. A panic has no condition.
-    Assert(Option<Child>, &'static str),
+    Assert(Option<Child>, &'static Message),
+    Print(Stream, &'static Message),
+}
+
+/// A format string with its arguments.
+#[derive(Debug)]
+pub struct Message {
+    pub segments: &'static [Segment],
+    /// Each is a string literal or a reference.
+    pub arguments: &'static [Expr],
+}
+
+#[derive(Debug)]
+pub enum Segment {
+    Text(&'static str),
+    Value(Hole),
+    /// A side of `assert_eq!`, which is left out if it cannot be printed.
+    Operand(Hole),
+}
+
+/// What stands between braces.
+#[derive(Debug)]
+pub struct Hole {
+    pub argument: usize,
+    /// As [`lanework_ir::Style`] reads it.
+    pub style: &'static str,
+    /// The argument for each `*` of the style.
+    pub stars: &'static [usize],
 }
 
 #[derive(Debug)]

@@ -48,6 +48,24 @@ impl<T, const D: usize> View<T, D> {
         self.shape
     }
 
+    /// An element, whose index a kernel does not check.
+    ///
+    /// # Safety
+    ///
+    /// The index is within the shape.
+    pub unsafe fn get_unchecked(&self, index: [usize; D]) -> &T {
+        &self[index]
+    }
+
+    /// [`View::get_unchecked`], to change the element.
+    ///
+    /// # Safety
+    ///
+    /// The index is within the shape.
+    pub unsafe fn get_unchecked_mut(&mut self, index: [usize; D]) -> &mut T {
+        &mut self[index]
+    }
+
     #[track_caller]
     fn offset(&self, index: [usize; D]) -> usize {
         let shape = self.shape;

@@ -19,7 +19,15 @@ fn assert_error(expansion: TokenStream, message: &str) {
 fn bodies() {
     let cases = [
         (quote!(let s = "text";), "text is not supported"),
-        (quote!(println!("x");), "`println!` is not supported"),
+        (quote!(vec![1];), "`vec!` is not supported"),
+        (
+            quote!(println!("{} {}", 1);),
+            "more holes than there are arguments",
+        ),
+        (quote!(println!("{a.b}");), "which is no variable"),
+        (quote!(println!("{");), "a brace without its partner"),
+        (quote!(println!("{:p}", &1);), "prints an address"),
+        (quote!(println!(concat!("a"));), "write a string literal"),
         (quote!(mine::assert!(x);), "this macro"),
         (quote!(#[cfg(test)] let x = 1;), "this attribute"),
         (

@@ -4,6 +4,7 @@ mod aftermath;
 mod atomics;
 mod barriers;
 mod buffers;
+mod collectives;
 mod contention;
 mod control;
 mod division;
@@ -12,6 +13,7 @@ mod identity;
 mod indexing;
 mod language;
 mod launches;
+mod lengths;
 mod limits;
 pub(crate) mod maths;
 mod methods;
@@ -19,10 +21,13 @@ mod native;
 mod opcodes;
 mod oracle;
 mod packing;
+mod printing;
 mod races;
 mod sharing;
 mod sizes;
 pub(crate) mod stress;
+mod subgroups;
+mod unchecked;
 mod validation;
 mod views;
 mod widths;
@@ -42,6 +47,11 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     packing::TESTS,
     sharing::TESTS,
     barriers::TESTS,
+    collectives::TESTS,
+    subgroups::TESTS,
+    lengths::TESTS,
+    unchecked::TESTS,
+    printing::TESTS,
     atomics::TESTS,
     contention::TESTS,
     races::TESTS,

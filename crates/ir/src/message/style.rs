@@ -48,6 +48,12 @@ impl Style {
             .count()
     }
 
+    /// A text as `Display` writes it: cut to the precision, and filled up to the width.
+    pub fn fit(self, text: &str) -> String {
+        let most = fixed(self.precision).unwrap_or(usize::MAX);
+        self.pad(&text.chars().take(most).collect::<String>(), '<')
+    }
+
     pub(super) fn with_stars(mut self, next: &mut impl FnMut() -> u64) -> Self {
         for count in [&mut self.width, &mut self.precision] {
             if *count == Some(Count::Star) {
@@ -85,11 +91,7 @@ impl Style {
         }
         let (scalar, bits) = (value.scalar(), value.bits());
         let text = match scalar {
-            Scalar::Bool => {
-                let word = if bits == 0 { "false" } else { "true" };
-                let shown = word.len().min(precision.unwrap_or(usize::MAX));
-                return self.pad(&word[..shown], '<');
-            }
+            Scalar::Bool => return self.fit(if bits == 0 { "false" } else { "true" }),
             Scalar::F64 => flagged!(f64::from_bits(bits), "", "?", "x?", "X?", "e", "E"),
             Scalar::F32 => flagged!(f32::from_bits(bits as u32), "", "?", "x?", "X?", "e", "E"),
             _ if matches!(self.notation, "" | "?" | "e" | "E") => {
@@ -100,9 +102,11 @@ impl Style {
         self.pad(&text, '>')
     }
 
-    /// Fills a text of ASCII up to the width.
+    /// Fills a text up to the width.
     fn pad(self, text: &str, usual: char) -> String {
-        let spare = fixed(self.width).unwrap_or(0).saturating_sub(text.len());
+        let spare = fixed(self.width)
+            .unwrap_or(0)
+            .saturating_sub(text.chars().count());
         let before = match self.align.unwrap_or(usual) {
             '<' => 0,
             '^' => spare / 2,
@@ -118,6 +122,13 @@ fn fixed(count: Option<Count>) -> Option<usize> {
     match count? {
         Count::Fixed(count) => Some(count.into()),
         Count::Star => None,
+    }
+}
+
+/// That of `{}`.
+impl Default for Style {
+    fn default() -> Self {
+        "".parse().expect("a style can be empty")
     }
 }
 

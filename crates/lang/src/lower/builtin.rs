@@ -18,6 +18,8 @@ pub(crate) const FAMILIES: &[Family] = &[
     super::numbers::FAMILY,
     super::methods::FAMILY,
     super::option::FAMILY,
+    super::collective::FAMILY,
+    super::unchecked::FAMILY,
 ];
 
 /// Some built-in methods and functions.

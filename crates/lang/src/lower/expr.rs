@@ -7,7 +7,7 @@ use lanework_ir::{Access, BinaryOp, CauseData, Op, Value};
 use super::closure::Code;
 use super::limits::MAX_ARRAY;
 use super::value::{Nominal, Part, Place, Range, Val};
-use super::{Flow, Lowering, Stop};
+use super::{Flow, Lowering};
 use crate::probe::Known;
 use crate::tree::{Assignee, Expr, ExprKind, Fact, Statement};
 
@@ -56,7 +56,7 @@ impl Lowering<'_> {
             ExprKind::Array(elements) => self.exprs(elements).map(Val::Array),
             ExprKind::Repeat(element, length) => self.repeat(element, length),
             ExprKind::Range { start, end, closed } => self.range(start, end, closed),
-            ExprKind::Shared(fact) => self.shared(fact, "shared"),
+            ExprKind::Shared { element, is_slice } => self.shared(element, is_slice, "shared"),
             ExprKind::Call(callee, arguments) => {
                 let arguments = self.exprs(arguments)?;
                 self.call(self.callee(callee)?, arguments)
@@ -81,6 +81,7 @@ impl Lowering<'_> {
             ExprKind::Loop(repetition) => self.repetition(repetition),
             ExprKind::Jump(label, value) => self.jump(label, value),
             ExprKind::Assert(condition, message) => self.assertion(condition, message),
+            ExprKind::Print(stream, message) => self.print(stream, message),
         }
     }
 
@@ -216,10 +217,15 @@ impl Lowering<'_> {
         })))
     }
 
-    pub(super) fn shared(&mut self, fact: Fact, name: &str) -> Flow<Val> {
+    pub(super) fn shared(&mut self, fact: Fact, is_slice: bool, name: &str) -> Flow<Val> {
         let Known::Shared(element, shape) = self.fact(fact)? else {
             return Err(self.unsupported("this type of shared memory"));
         };
+        if is_slice {
+            let memory = self.b.shared(name, element, &[&[1], &shape[..]].concat());
+            self.b.size_at_launch(memory, name);
+            return Ok(Val::Ref(Place::whole(memory)));
+        }
         if !shape.is_empty() {
             return Ok(Val::Ref(Place::whole(self.b.shared(name, element, &shape))));
         }
@@ -249,17 +255,6 @@ impl Lowering<'_> {
             }
         }
         self.optional_expr(tail)
-    }
-
-    fn assertion(&mut self, condition: Option<&Expr>, message: &str) -> Flow<Val> {
-        let Some(condition) = condition else {
-            let never = self.b.constant(false);
-            self.assert(never, message);
-            return Err(Stop::Unreachable);
-        };
-        let holds = self.scalar_expr(condition)?;
-        self.assert(holds, message);
-        Ok(Val::UNIT)
     }
 
     /// Faults with a message unless a condition holds.

@@ -47,7 +47,7 @@ impl Lowering<'_> {
         } = pattern.kind
         {
             let value = match value.kind {
-                ExprKind::Shared(fact) => self.shared(fact, name)?,
+                ExprKind::Shared { element, is_slice } => self.shared(element, is_slice, name)?,
                 _ => self.expr(value)?,
             };
             return self.bind(pattern, value);

@@ -12,12 +12,14 @@ mod builtin;
 mod call;
 mod choice;
 mod closure;
+mod collective;
 mod control;
 mod expr;
 mod growth;
 mod iterate;
 mod limits;
 mod matching;
+mod message;
 mod methods;
 mod nominal;
 mod numbers;
@@ -25,12 +27,13 @@ mod option;
 mod pattern;
 mod place;
 mod storage;
+mod unchecked;
 mod value;
 
 use std::collections::{HashMap, HashSet};
 
 use lanework_client::{Error, Result};
-use lanework_ir::{Builder, Const, Location, Memory, Span, Verified, verify};
+use lanework_ir::{Builder, Const, Location, Memory, Span, Verified, verify_trusted};
 
 use crate::probe::{Known, Traced};
 use crate::signature::{Declared, Parameter};
@@ -52,7 +55,11 @@ pub(crate) fn kernel(declared: &Declared, traced: &Traced) -> Result<Verified> {
         match outcome {
             _ if plan.len() > planned => {}
             Err(Stop::Refused(reason)) => return Err(Error::refused(name, reason)),
-            _ => return verify(kernel).map_err(|error| Error::refused(name, error)),
+            _ => {
+                // SAFETY: an index is unchecked only where the user has called an `unsafe` method with that contract.
+                let verified = unsafe { verify_trusted(kernel) };
+                return verified.map_err(|error| Error::refused(name, error));
+            }
         }
     }
 }

@@ -189,7 +189,7 @@ impl Lowering<'_> {
 
     /// The place of each element of an array in memory.
     pub(super) fn elements(&mut self, part: &Part, access: Access) -> Flow<Vec<Place>> {
-        let Some(&length) = self.b.kernel()[part.memory].shape.get(part.indices.len()) else {
+        let Some(length) = self.fixed_length(part.memory, part.indices.len()) else {
             return Err(self.refuse(
                 "a buffer is used as a whole",
                 "index it, one element at a time",
@@ -229,10 +229,16 @@ impl Lowering<'_> {
 
     /// The length of an axis, which is a constant for an array.
     pub(super) fn dim(&mut self, memory: Memory, axis: usize) -> Value {
-        match self.b.kernel()[memory].shape.get(axis) {
-            Some(&length) => self.b.constant(length),
+        match self.fixed_length(memory, axis) {
+            Some(length) => self.b.constant(length),
             None => self.b.dim(memory, axis as u8),
         }
+    }
+
+    /// The length of an axis, unless the launch gives it.
+    fn fixed_length(&self, memory: Memory, axis: usize) -> Option<u64> {
+        let data = &self.b.kernel()[memory];
+        (data.shape.get(axis).copied()).filter(|_| axis > 0 || data.length.is_none())
     }
 
     pub(super) fn is_element(&self, part: &Part) -> bool {

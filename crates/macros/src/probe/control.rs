@@ -181,7 +181,7 @@ impl Walk<'_> {
         })
     }
 
-    fn local(&mut self, local: &syn::Local) -> Result<Both> {
+    pub(super) fn local(&mut self, local: &syn::Local) -> Result<Both> {
         let init = local.init.as_ref();
         let (value_probe, value) = self.optional_expr(init.map(|init| &*init.expr))?;
         let otherwise = init.and_then(|init| init.diverge.as_ref());

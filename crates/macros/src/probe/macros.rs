@@ -1,17 +1,25 @@
-//! The macros that device code knows: `shared!`, the assertions and the panics.
+//! The macros that device code knows: `shared!`, the assertions, the panics, and those that print.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Lit, Macro, Result, Token, Type};
+use syn::{Expr, Macro, Result, Token, Type, parse_quote_spanned};
 
-use super::{Both, Walk, bare, generated, node, optional};
+use super::format::Message;
+use super::{Both, Walk, generated, hidden, node, optional};
 use crate::signature::{instead, unsupported};
 
-/// Lets a visitor change the expressions of an assertion, or the type of a `shared!`.
+#[rustfmt::skip]
+const KNOWN: &[&str] = &[
+    "shared", "assert", "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq", "debug_assert_ne", "panic",
+    "unreachable", "print", "println", "eprint", "eprintln",
+];
+
+/// Lets a visitor change the expressions of a macro that takes some, or the type of a `shared!`.
 pub(crate) fn rewrite_arguments(mac: &mut Macro, visitor: &mut impl VisitMut) {
-    if is_assertion(mac)
+    if KNOWN.contains(&name(mac).as_str())
+        && name(mac) != "shared"
         && let Ok(mut arguments) = macro_arguments(mac)
     {
         arguments
@@ -31,37 +39,44 @@ fn macro_arguments(mac: &Macro) -> Result<Punctuated<Expr, Token![,]>> {
     mac.parse_body_with(Punctuated::parse_terminated)
 }
 
-/// Whether a macro is `assert!`, `assert_eq!` or `assert_ne!`.
-fn is_assertion(mac: &Macro) -> bool {
-    matches!(name(mac).as_str(), "assert" | "assert_eq" | "assert_ne")
-}
-
 impl Walk<'_> {
     pub(super) fn macro_call(&mut self, mac: &Macro, span: Span) -> Result<Both> {
         let name = name(mac);
-        let both = match name.as_str() {
-            "shared" => self.shared(mac, span)?,
-            "panic" | "unreachable" => {
-                let default = if name == "panic" {
-                    "explicit panic"
-                } else {
-                    "entered unreachable code"
-                };
-                let message = message(macro_arguments(mac)?.first(), default.to_owned())?;
-                let never = optional(None);
-                Both {
-                    probe: quote!(loop {}),
-                    tree: quote!(Assert(#never, #message)),
-                }
-            }
-            _ if is_assertion(mac) => self.assertion(mac, &name, span)?,
-            _ => {
-                let remedy = "only `shared!`, `assert!`, `assert_eq!`, `assert_ne!`, `panic!` and `unreachable!` are";
-                return Err(instead(&mac.path, &format!("`{name}!`"), remedy));
-            }
-        };
+        if !KNOWN.contains(&name.as_str()) {
+            let remedy = "only `shared!`, `matches!`, the assertions, `panic!`, `unreachable!` and those that print, such as `println!`, are";
+            return Err(instead(&mac.path, &format!("`{name}!`"), remedy));
+        }
         self.witness(mac, &name)?;
-        Ok(both)
+        if name == "shared" {
+            return self.shared(mac, span);
+        }
+        let arguments = macro_arguments(mac)?;
+        let arguments: Vec<_> = arguments.iter().collect();
+        let plain = name.trim_start_matches("debug_");
+        let both = match (plain, &arguments[..]) {
+            ("panic", rest) => self.panic(&message(rest, "explicit panic")?)?,
+            ("unreachable", rest) => self.panic(&message(rest, "entered unreachable code")?)?,
+            ("assert", [test, rest @ ..]) => {
+                self.assertion(test, &message(rest, &source(test))?)?
+            }
+            ("assert_eq" | "assert_ne", [left, right, rest @ ..]) => {
+                let op = if plain == "assert_eq" { "==" } else { "!=" };
+                let text = format!("{} {op} {}", source(left), source(right));
+                self.comparison([left, right], op, message(rest, &text)?, span)?
+            }
+            ("assert" | "assert_eq" | "assert_ne", _) => {
+                return Err(syn::Error::new_spanned(
+                    mac,
+                    "this assertion lacks an argument",
+                ));
+            }
+            (_, rest) => self.print(plain, message(rest, "")?)?,
+        };
+        Ok(if plain == name {
+            both
+        } else {
+            self.in_debug_builds(both, span)
+        })
     }
 
     /// Makes sure that the macro is the one that its name suggests.
@@ -77,8 +92,9 @@ impl Walk<'_> {
         }
         let arguments = match name {
             "shared" => quote!(u8),
-            "assert" => quote!(true),
-            "assert_eq" | "assert_ne" => quote!(0, 0),
+            "assert" | "debug_assert" => quote!(true),
+            "print" | "eprint" => quote!(""),
+            _ if name.contains("assert") => quote!(0, 0),
             _ => quote!(),
         };
         // A macro from a glob import is ambiguous with any other of its name in a scope around.
@@ -88,59 +104,115 @@ impl Walk<'_> {
     }
 
     fn shared(&mut self, mac: &Macro, span: Span) -> Result<Both> {
-        let (root, ty, span): (_, Type, _) = (self.root, mac.parse_body()?, generated(span));
+        let (root, span) = (self.root, generated(span));
+        let (ty, is_slice) = match mac.parse_body()? {
+            Type::Slice(slice) => (*slice.elem, true),
+            whole => (whole, false),
+        };
         let slot = self.slot(span);
         let fact = self.fact("shared", quote!(#slot), span);
+        let mut probe = quote_spanned!(span=> &mut #slot.is(#root::Slot::<#ty>::new().get()));
+        if is_slice {
+            probe = quote_spanned!(span=> ::core::slice::from_mut(#probe));
+        }
         Ok(Both {
-            probe: quote_spanned!(span=> &mut #slot.is(#root::Slot::<#ty>::new().get())),
-            tree: quote!(Shared(#fact)),
+            probe,
+            tree: quote!(Shared { element: #fact, is_slice: #is_slice }),
         })
     }
 
-    fn assertion(&mut self, mac: &Macro, name: &str, span: Span) -> Result<Both> {
-        let arguments = macro_arguments(mac)?;
-        let arguments: Vec<_> = arguments.iter().collect();
-        let (Both { probe, tree }, text, rest) = match (name, &arguments[..]) {
-            ("assert", [test, rest @ ..]) => (self.expr(test)?, source(test), rest),
-            (_, [left, right, rest @ ..]) => {
-                let (op, variant) = match name {
-                    "assert_eq" => (quote!(==), quote!(Eq)),
-                    _ => (quote!(!=), quote!(Ne)),
-                };
-                let text = format!("{} {op} {}", source(left), source(right));
-                let Both {
-                    probe: left_probe,
-                    tree: left,
-                } = self.expr(left)?;
-                let Both { probe, tree } = self.expr(right)?;
-                let tree = node(
-                    span,
-                    quote!(Compare(__t::CompareOp::#variant, &#left, &#tree)),
-                );
-                (
-                    Both {
-                        probe: quote!(#left_probe #op #probe),
-                        tree,
-                    },
-                    text,
-                    rest,
-                )
-            }
-            _ => {
-                return Err(syn::Error::new_spanned(
-                    mac,
-                    "this assertion lacks an argument",
-                ));
-            }
+    fn print(&mut self, name: &str, mut message: Message) -> Result<Both> {
+        if name.ends_with("ln") {
+            message.push_text("\n");
+        }
+        let stream = if name.starts_with('e') {
+            quote!(Stderr)
+        } else {
+            quote!(Stdout)
         };
-        let (test, message) = (
-            optional(Some(quote!(&#tree))),
-            message(rest.first().copied(), text)?,
-        );
+        let Both { probe, tree } = self.message(&message)?;
         Ok(Both {
-            probe: quote!(if #probe {}),
-            tree: quote!(Assert(#test, #message)),
+            probe: quote!({ #probe }),
+            tree: quote!(Print(__t::Stream::#stream, #tree)),
         })
+    }
+
+    fn panic(&mut self, message: &Message) -> Result<Both> {
+        let (Both { probe, tree }, never) = (self.message(message)?, optional(None));
+        Ok(Both {
+            probe: quote!({ #probe loop {} }),
+            tree: quote!(Assert(#never, #tree)),
+        })
+    }
+
+    fn assertion(&mut self, test: &Expr, message: &Message) -> Result<Both> {
+        let Both {
+            probe: test_probe,
+            tree: test,
+        } = self.expr(test)?;
+        let (Both { probe, tree }, test) = (self.message(message)?, optional(Some(quote!(&#test))));
+        Ok(Both {
+            probe: quote!(if #test_probe {} else { #probe }),
+            tree: quote!(Assert(#test, #tree)),
+        })
+    }
+
+    /// As in Rust, each operand is borrowed once, and the comparison may be a user's.
+    fn comparison(
+        &mut self,
+        operands: [&Expr; 2],
+        op: &str,
+        mut message: Message,
+        span: Span,
+    ) -> Result<Both> {
+        let (names, depth) = (
+            [0, 1].map(|side| hidden("operand", side, span)),
+            self.scope.depth(),
+        );
+        let (mut probes, mut statements) = (Vec::new(), Vec::new());
+        for ((operand, name), label) in operands
+            .into_iter()
+            .zip(&names)
+            .zip([" (left: ", ", right: "])
+        {
+            let syn::Stmt::Local(local) = parse_quote_spanned!(span=> let #name = &(#operand);)
+            else {
+                unreachable!("a `let` is a local");
+            };
+            let Both { probe, tree } = self.local(&local)?;
+            probes.push(probe);
+            statements.push(tree);
+            message.push_text(label);
+            message.push_operand(parse_quote_spanned!(span=> #name));
+        }
+        message.push_text(")");
+        let [left, right] = names;
+        let test = match op {
+            "==" => parse_quote_spanned!(span=> *#left == *#right),
+            _ => parse_quote_spanned!(span=> *#left != *#right),
+        };
+        let Both { probe, tree } = self.assertion(&test, &message)?;
+        self.scope.forget_after(depth);
+        let tail = node(span, tree);
+        let tail = optional(Some(quote!(&#tail)));
+        Ok(Both {
+            probe: quote!({ #(#probes)* #probe }),
+            tree: quote!(Block(&[#(#statements),*], #tail)),
+        })
+    }
+
+    /// An assertion that counts where the user's crate has debug assertions.
+    fn in_debug_builds(&mut self, assertion: Both, span: Span) -> Both {
+        let is_debug = self
+            .hoist(quote!(::core::cfg!(debug_assertions)), span)
+            .tree;
+        let [is_debug, then] =
+            [quote!(Constant(#is_debug)), assertion.tree].map(|kind| node(span, kind));
+        let otherwise = optional(None);
+        Both {
+            probe: assertion.probe,
+            tree: quote!(If(&#is_debug, &#then, #otherwise)),
+        }
     }
 }
 
@@ -149,24 +221,57 @@ fn name(mac: &Macro) -> String {
     last.map(|last| last.ident.to_string()).unwrap_or_default()
 }
 
-/// A fault's message: the format string as it is written.
-fn message(format: Option<&Expr>, default: String) -> Result<TokenStream> {
-    match format.map(bare) {
-        None => Ok(default.to_token_stream()),
-        Some(Expr::Lit(syn::ExprLit {
-            lit: Lit::Str(text),
-            ..
-        })) => Ok(text.to_token_stream()),
-        Some(other) => Err(instead(other, "this message", "write a string literal")),
+/// The message that some arguments make, or a default if there are none.
+fn message(arguments: &[&Expr], default: &str) -> Result<Message> {
+    match arguments {
+        [] => Ok(Message::text(default)),
+        [format, rest @ ..] => Message::parse(format, rest),
     }
 }
 
-/// An expression as text, spaced as rustc prints it.
+/// An expression as text, spaced as people write it.
 fn source(expr: &Expr) -> String {
-    let tokens = expr.to_token_stream();
-    let text = tokens.to_string();
-    // Tokens that `syn` has printed are all spaced apart.
-    [(" . ", "."), (" :: ", "::"), (" [", "["), ("! ", "!")]
-        .iter()
-        .fold(text, |text, (spaced, tight)| text.replace(spaced, tight))
+    spaced(expr.to_token_stream())
+}
+
+fn spaced(tokens: TokenStream) -> String {
+    let (mut text, mut follows_operand, mut is_tight) = (String::new(), false, true);
+    let mut tokens = tokens.into_iter();
+    while let Some(token) = tokens.next() {
+        let (mut word, mut is_operand) = (token.to_string(), true);
+        let (mut tight_before, mut tight_after) = (false, false);
+        match token {
+            TokenTree::Group(group) => {
+                let inside = spaced(group.stream());
+                (word, tight_before) = match group.delimiter() {
+                    Delimiter::Parenthesis => (format!("({inside})"), follows_operand),
+                    Delimiter::Bracket => (format!("[{inside}]"), follows_operand),
+                    Delimiter::Brace => (format!("{{ {inside} }}"), false),
+                    Delimiter::None => (inside, false),
+                };
+            }
+            TokenTree::Punct(mut sign) => {
+                while sign.spacing() == Spacing::Joint
+                    && let Some(next) = tokens.next()
+                {
+                    word.push_str(&next.to_string());
+                    let TokenTree::Punct(next) = next else { break };
+                    sign = next;
+                }
+                (tight_before, tight_after) = match word.as_str() {
+                    "." | "::" | ".." | "..=" => (true, true),
+                    "," | ";" | ":" | "?" => (true, false),
+                    "!" => (follows_operand, true),
+                    "-" | "*" | "&" => (false, !follows_operand),
+                    _ => (false, false),
+                };
+                is_operand = word == "?";
+            }
+            _ => is_operand = !["if", "in", "match", "mut"].contains(&word.as_str()),
+        }
+        text.push_str(if is_tight || tight_before { "" } else { " " });
+        text.push_str(&word);
+        (follows_operand, is_tight) = (is_operand, tight_after);
+    }
+    text
 }

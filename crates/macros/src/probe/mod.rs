@@ -8,6 +8,7 @@ mod call;
 mod closure;
 mod control;
 mod expr;
+mod format;
 mod macros;
 mod method;
 mod nominal;

@@ -41,6 +41,25 @@ pub const VARIANTS: &[Variant] = &[
         },
     },
     Variant {
+        name: "without_subgroups",
+        open: || {
+            open_with(Restrictions {
+                no_subgroups: true,
+                ..Restrictions::default()
+            })
+        },
+        runs: |test| {
+            is_among(
+                test,
+                &[
+                    "subgroups::",
+                    "collectives::bool",
+                    "collectives::f32_in_fours",
+                ],
+            )
+        },
+    },
+    Variant {
         name: "small",
         open: || {
             open_with(Restrictions {

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `RUNTIME::MODULE::TEST` | The suite on `check`, `cranelift`, `mlir` or `wgpu` |
 //! | `wgpu::without_64_bits::MODULE::TEST` | A part of the suite, with `f64` and 64-bit integers taken away |
+//! | `wgpu::without_subgroups::MODULE::TEST` | The tests of subgroups, which then go through shared memory |
 //! | `wgpu::small::MODULE::TEST` | A part of the suite, with small limits and no immediates |
 //! | `RUNTIME::huge::TEST` | Launch more than 2³² items |
 //! | `RUNTIME::same_bits::TEST` | Compare a JIT's floats with the interpreter's |

@@ -1,0 +1,158 @@
+//! What the compilers make of unchecked indices and subgroups, and what the checker does.
+
+use lanework_client::{Device, Error};
+use lanework_ir::{Op, Verified};
+use lanework_lang::prelude::*;
+use lanework_opt::{Indexing, Specialisation, Target, lower, plan_for_gpu};
+
+fn checker() -> Device {
+    Device::new(lanework_check::runtime().unwrap())
+}
+
+fn spec() -> Specialisation {
+    Specialisation::new(vec![64], Vec::new())
+}
+
+/// The operations of a kernel's vector code.
+fn on_cpu(kernel: &Verified) -> Vec<Op> {
+    let lowered = lower(kernel, &spec(), &Target::new(256, 16, |_| true)).unwrap();
+    let kernel = lowered.kernel();
+    kernel
+        .walk(kernel.body())
+        .map(|inst| kernel[inst].op)
+        .collect()
+}
+
+fn can_fault(kernel: &Verified) -> [bool; 2] {
+    let on_gpu = plan_for_gpu(kernel, &spec())
+        .unwrap()
+        .lower(Indexing::Narrow);
+    [
+        on_cpu(kernel).iter().any(|op| matches!(op, Op::Fault(_))),
+        on_gpu.fault_record().is_some(),
+    ]
+}
+
+#[device]
+unsafe fn pick(x: &[f32], index: u32) -> f32 {
+    // SAFETY: the caller vouches for the index.
+    unsafe { *x.get_unchecked(index as usize) }
+}
+
+#[kernel]
+fn gather<const IS_CHECKED: bool>(at: Item, out: &mut [f32], order: &[u32], x: &[f32]) {
+    // SAFETY: it runs only on the checker, which checks every index.
+    unsafe {
+        let index = *order.get_unchecked(at.index());
+        *out.get_unchecked_mut(at.index()) += if IS_CHECKED {
+            x[index as usize]
+        } else {
+            pick(x, index)
+        };
+    }
+}
+
+#[test]
+fn an_unchecked_index_leaves_no_check_but_the_checkers() -> lanework_client::Result<()> {
+    let device = checker();
+    let (mut out, order, x) = (device.zeros(2)?, device.upload(&[0, 5])?, device.zeros(5)?);
+    assert_eq!(
+        can_fault(&gather::<true>(&mut out, &order, &x).kernel()?),
+        [true; 2]
+    );
+    assert_eq!(
+        can_fault(&gather::<false>(&mut out, &order, &x).kernel()?),
+        [false; 2]
+    );
+
+    gather::<false>(&mut out, &order, &x).launch(2)?;
+    let error = out.to_vec().unwrap_err().to_string();
+    assert!(
+        error.ends_with("item [1]: index 5, but `x` has 5 elements"),
+        "{error}"
+    );
+    Ok(())
+}
+
+#[test]
+fn the_text_of_an_unchecked_kernel_is_not_safe_to_launch() -> lanework_client::Result<()> {
+    let device = checker();
+    let (mut out, order, x) = (device.zeros(1)?, device.zeros(1)?, device.zeros(1)?);
+    let text = gather::<false>(&mut out, &order, &x).kernel()?.to_string();
+    let error = lanework_ir::verify(lanework_ir::parse(&text).unwrap()).unwrap_err();
+    assert_eq!(error.kind(), lanework_ir::VerifyErrorKind::Level);
+    Ok(())
+}
+
+#[test]
+fn a_subgroup_walks_a_row_in_plain_vectors() -> lanework_client::Result<()> {
+    #[kernel]
+    fn row_sums(at: Item, sums: &mut [f32], x: &[f32], width: usize) {
+        let row = at.index() / at.subgroup_size();
+        let (mut col, mut sum) = (at.subgroup_lane(), 0.0);
+        while col < width {
+            sum += x[row * width + col];
+            col += at.subgroup_size();
+        }
+        let mut distance = at.subgroup_size() / 2;
+        while distance > 0 {
+            sum += at.subgroup_shuffle_xor(sum, distance);
+            distance /= 2;
+        }
+        sums[at] = at.subgroup_inclusive_sum(sum);
+    }
+    let device = checker();
+    let ops = on_cpu(&row_sums(&mut device.zeros(1)?, &device.zeros(1)?, 1).kernel()?);
+    assert!(ops.iter().any(|op| matches!(op, Op::Permute(..))));
+    assert!(
+        !ops.iter()
+            .any(|op| matches!(op, Op::Gather(_) | Op::Scatter(_) | Op::Insert(_)))
+    );
+    Ok(())
+}
+
+#[test]
+fn a_subgroup_operation_orders_no_memory() -> lanework_client::Result<()> {
+    #[kernel(group = 16)]
+    fn neighbour(at: Item, out: &mut [u32]) {
+        let tile = shared!([u32; 16]);
+        tile[at.local()] = 1;
+        out[at] = at.subgroup_sum(1) + tile[at.local() ^ 1];
+    }
+    let mut out = checker().zeros(16)?;
+    neighbour(&mut out).launch(16)?;
+    assert!(matches!(out.to_vec(), Err(Error::Race(_))));
+    Ok(())
+}
+
+#[test]
+fn what_cannot_be_printed_is_refused_at_its_line() {
+    #[derive(Data)]
+    struct Secret(u32);
+
+    impl std::fmt::Debug for Secret {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("?")
+        }
+    }
+
+    #[kernel]
+    fn tell<const CASE: u32>(at: Item, x: &[u32]) {
+        match CASE {
+            0 => println!("{:?}", Secret(x[at])),
+            _ => println!("{x:?}"),
+        }
+    }
+    let (line, x) = (line!() - 4, checker().zeros(1).unwrap());
+    let refusals = [
+        (tell::<0>(&x), "derive `Debug`"),
+        (tell::<1>(&x), "index it"),
+    ];
+    for ((launch, remedy), line) in refusals.into_iter().zip(line..) {
+        let error = launch.launch(1).unwrap_err().to_string();
+        assert!(
+            error.contains(remedy) && error.contains(&format!("generated_code.rs:{line}:")),
+            "{error}"
+        );
+    }
+}
