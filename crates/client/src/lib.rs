@@ -43,6 +43,7 @@ pub use element::{Element, Shape};
 pub use error::{Error, Result};
 pub use fault::Fault;
 pub use finding::{NanOrigin, Race, RaceScope, Touch, TouchKind, UnwrittenRead};
+pub use half::{bf16, f16};
 pub use info::{DeviceInfo, DeviceKind, Feature, Limits};
 pub use launch::{Arg, RawLaunch};
 #[doc(hidden)]

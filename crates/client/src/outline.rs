@@ -3,6 +3,7 @@
 #![allow(missing_docs, reason = "only the macros and lowering name these")]
 
 use std::cmp::Ordering;
+use std::num::FpCategory;
 
 /// A struct or an enum that device code can make and take apart.
 #[diagnostic::on_unimplemented(
@@ -64,4 +65,5 @@ standard! {
     Option<T> { None = 0 [], Some = 1 ["0"] }
     Result<T, E> { Ok = 0 ["0"], Err = 1 ["0"] }
     Ordering { Less = -1 [], Equal = 0 [], Greater = 1 [] }
+    FpCategory { Nan = 0 [], Infinite = 1 [], Zero = 2 [], Subnormal = 3 [], Normal = 4 [] }
 }

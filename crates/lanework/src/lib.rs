@@ -43,7 +43,7 @@ pub use lanework_ir as ir;
 pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
 #[doc(hidden)]
 pub use lanework_lang::__private;
-pub use lanework_lang::{Atomic, Float, Item, Launch, View, shared};
+pub use lanework_lang::{Atomic, Float, Item, Launch, View, bf16, f16, shared};
 #[doc(hidden)]
 pub use select::__select;
 pub use select::{
@@ -55,5 +55,5 @@ pub use select::{
 pub mod prelude {
     pub use lanework_client::{Buffer, Data, Device, ToDevice, Zeros};
     pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
-    pub use lanework_lang::{Atomic, Float, Item, View, shared};
+    pub use lanework_lang::{Atomic, Float, Item, View, bf16, f16, shared};
 }

@@ -41,7 +41,7 @@ mod view;
 
 pub use atomic::Atomic;
 pub use item::Item;
-pub use lanework_client::{Data, ToDevice};
+pub use lanework_client::{Data, ToDevice, bf16, f16};
 pub use lanework_macros::{Data, ToDevice, device, kernel};
 pub use launch::Launch;
 pub use number::Float;
@@ -51,7 +51,7 @@ pub use view::View;
 pub mod prelude {
     pub use lanework_client::Zeros;
 
-    pub use crate::{Atomic, Data, Float, Item, ToDevice, View, device, kernel, shared};
+    pub use crate::{Atomic, Data, Float, Item, ToDevice, View, bf16, device, f16, kernel, shared};
 }
 
 /// Memory that the items of a group share: `shared!(T)` is a `&mut T` that starts as zeros.

@@ -9,6 +9,7 @@ mod contention;
 mod control;
 mod division;
 mod faults;
+mod halves;
 mod identity;
 mod indexing;
 mod language;
@@ -39,6 +40,7 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     division::TESTS,
     language::TESTS,
     methods::TESTS,
+    halves::TESTS,
     control::TESTS,
     indexing::TESTS,
     widths::TESTS,
