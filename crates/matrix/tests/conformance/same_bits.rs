@@ -62,14 +62,21 @@ fn group_sums(at: Item, x: &[f32], sums: &mut [f32]) {
     }
 }
 
+const ROWS: usize = 28;
+
 #[kernel]
+#[rustfmt::skip]
 fn functions<F: Float>(at: Item, out: &mut View<F, 2>, x: &[F]) {
     let (i, x) = (at.index(), x[at]);
-    out[[0, i]] = x.exp();
-    out[[1, i]] = x.ln();
-    out[[2, i]] = x.erf();
-    out[[3, i]] = x.abs().sqrt() / x.mul_add(x, 0.3 as F);
-    out[[4, i]] = x * x * 0.1 as F - x % 0.7 as F;
+    let y = x * x * 0.1 as F - x % 0.7 as F;
+    let all = [
+        y, x.abs().sqrt() / x.mul_add(x, 0.3 as F), x.exp(), x.exp2(), x.exp_m1(), x.ln(), x.log2(), x.log10(),
+        x.ln_1p(), x.cbrt(), x.sin(), x.cos(), x.tan(), x.asin(), x.acos(), x.atan(), x.sinh(), x.cosh(), x.tanh(),
+        x.asinh(), x.acosh(), x.atanh(), x.erf(), x.erfc(), x.gamma(), x.powf(y), x.atan2(y), x.hypot(y),
+    ];
+    for row in 0..ROWS {
+        out[[row, i]] = all[row];
+    }
 }
 
 #[kernel]
@@ -99,7 +106,7 @@ fn sums_of_groups(device: &Device) -> Result<Vec<f64>> {
 }
 
 fn maths<F: Float + Element + Into<f64>>(device: &Device, x: &[F]) -> Result<Vec<f64>> {
-    let mut out = device.zeros::<F>([5, x.len()])?;
+    let mut out = device.zeros::<F>([ROWS, x.len()])?;
     functions(&mut out, &device.upload(x)?).launch(x.len())?;
     read(&out)
 }

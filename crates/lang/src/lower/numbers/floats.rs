@@ -108,8 +108,9 @@ fn arithmetic<'b>(name: &str, operands: &[Term<'b>]) -> Option<Term<'b>> {
         }
         ("midpoint", &[x, y]) => {
             let most = by_type(f32::MAX, f64::MAX) / 2.0;
-            let factor = (x.abs().at_most(most) & y.abs().at_most(most)).choose(1.0, x.like(0.5));
-            (x * factor + y * factor) * (x.like(1.5) - factor)
+            let is_modest = x.abs().at_most(most) & y.abs().at_most(most);
+            let sum = is_modest.choose(x, x * 0.5) + is_modest.choose(y, y * 0.5);
+            is_modest.choose(sum * 0.5, sum)
         }
         ("powi", &[x, exponent]) => powi(x, exponent),
         ("powf", &[x, y]) => x.binary(BinaryOp::Pow, y),
