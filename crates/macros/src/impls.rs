@@ -78,10 +78,23 @@ fn of_trait(
         .any(|parameter| parameter.ident == ty.to_token_stream().to_string());
     let is_generic =
         !block.generics.params.is_empty() || ty.to_token_stream().to_string().contains("'_");
-    let shadow = match (is_blanket, is_generic) {
-        (true, _) => quote!(#root::Shadow::Perhaps),
-        (_, true) => quote!(__LaneworkTrait!(functions { #root::shadow } __lanework_name)),
-        _ => quote!(__LaneworkTrait!(functions { #root::shadow } __lanework_name for #ty)),
+    let no_lints = signature::no_lints();
+    let (shadow, apart) = match (is_blanket, is_generic) {
+        (true, _) => (quote!(#root::Shadow::Perhaps), None),
+        (_, true) => (
+            quote!(__LaneworkTrait!(functions { #root::shadow } __lanework_name)),
+            None,
+        ),
+        // Inside the `impl` its trait is in scope, even in a module.
+        _ => (
+            quote!(__lanework_shadow(__lanework_name)),
+            Some(quote! {
+                #no_lints
+                fn __lanework_shadow(__lanework_name: &str) -> #root::Shadow {
+                    __LaneworkTrait!(functions { #root::shadow } __lanework_name for #ty)
+                }
+            }),
+        ),
     };
     let (mut whole, attributes) = (plain.clone(), twin::attributes(&[]));
     needs::add(root, &mut whole.generics, &block.generics);
@@ -102,7 +115,7 @@ fn of_trait(
     let message = "this trait is not known to device code: put `#[device]` on its definition, \
                    or move these functions to a `#[device] impl` of the type itself";
     let error = Error::new_spanned(&import, message).into_compile_error();
-    let (lints, no_lints) = (signature::no_misleading_lints(), signature::no_lints());
+    let lints = signature::no_misleading_lints();
     Ok(quote! {
         const _: () = {
             #no_lints
@@ -111,7 +124,7 @@ fn of_trait(
                 #no_lints
                 use #import as __LaneworkTrait;
                 const _: () = {
-                    __LaneworkTrait! { choose { #lints #whole } { #plain #error } }
+                    __LaneworkTrait! { choose { #lints #whole #apart } { #plain #error } }
                 };
             };
         };

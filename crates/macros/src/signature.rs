@@ -203,7 +203,7 @@ impl VisitMut for VisibleGroups {
     }
 }
 
-/// Finds the first attribute that could change what code means, or `dyn Trait`.
+/// Finds the first attribute that could change what code means, or a type whose code is chosen at run time.
 struct Finder(Result<()>);
 
 impl Finder {
@@ -224,6 +224,10 @@ impl Visit<'_> for Finder {
             let remedy = "put it on a whole function, or test a `const` with `if`";
             self.found(instead(attribute, "this attribute", remedy));
         }
+    }
+
+    fn visit_type_fn_ptr(&mut self, ty: &syn::TypeFnPtr) {
+        self.found(instead(ty, "a function pointer", "use `impl Fn`"));
     }
 
     fn visit_type_trait_object(&mut self, ty: &syn::TypeTraitObject) {

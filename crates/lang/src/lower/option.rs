@@ -16,11 +16,21 @@ pub(super) const FAMILY: Family = Family {
         "is_some", "is_none", "is_some_and", "is_none_or", "unwrap", "expect", "unwrap_or", "unwrap_or_else",
         "unwrap_or_default", "map", "map_or", "map_or_else", "and", "and_then", "or", "or_else", "xor", "filter",
         "zip", "flatten", "copied", "cloned", "as_ref", "as_mut", "take", "replace", "get_or_insert", "ok_or",
-        "is_ok", "is_err", "ok", "then", "then_some", "mem::swap", "mem::replace",
+        "is_ok", "is_err", "ok", "then", "then_some", "insert", "get_or_insert_with", "mem::swap", "mem::replace",
+        "mem::take",
     ],
-    changing: &["as_mut", "take", "replace", "get_or_insert"],
+    changing: CHANGING,
     lower: |this, call| this.option_call(call),
 };
+
+const CHANGING: &[&str] = &[
+    "as_mut",
+    "take",
+    "replace",
+    "insert",
+    "get_or_insert",
+    "get_or_insert_with",
+];
 
 /// An `Option` or a `Result`, as whether it is `Some` or `Ok`, and what it then holds.
 struct Maybe {
@@ -102,7 +112,7 @@ impl Lowering<'_> {
             }
             Class::Enum(outline) if outline == OPTION && !of_bool && !of_result => {
                 match call.name {
-                    "as_ref" | "as_mut" | "take" | "replace" | "get_or_insert" => {
+                    name if name == "as_ref" || CHANGING.contains(&name) => {
                         self.option_in_place(call).map(Some)
                     }
                     _ => self.option_method(call),
@@ -112,9 +122,18 @@ impl Lowering<'_> {
         }
     }
 
-    /// `mem::swap` and `mem::replace`.
+    /// The functions of `mem`.
     fn exchange(&mut self, call: &Call) -> Flow<Val> {
-        let (other, place) = (self.arguments(call)?.remove(0), &call.receiver);
+        let place = &call.receiver;
+        let other = match (self.arguments(call)?.pop(), self.peek(place)) {
+            (Some(other), _) => other,
+            (None, Class::Scalar(scalar)) => Val::Scalar(self.b.bits(scalar, 0)),
+            (None, Class::Enum(outline)) if outline == OPTION => self.none(),
+            (None, _) => {
+                let remedy = "write `mem::replace(.., Default::default())`";
+                return Err(self.refuse("this default is no number or `Option`", remedy));
+            }
+        };
         // The receiver is behind all references, and these functions follow only one.
         if call.owner.contains("<&") {
             return Err(self.unsupported("exchanging references"));
@@ -145,22 +164,36 @@ impl Lowering<'_> {
 
     fn option_in_place(&mut self, call: &Call) -> Flow<Val> {
         let place = self.checked(call.receiver.clone(), super::builtin::access_of(call.name));
-        let new = self.arguments(call)?.pop().map(|inner| self.some(inner));
-        if let "take" | "replace" = call.name {
-            let (old, new) = (self.load(&place)?, new.unwrap_or_else(|| self.none()));
-            return self.store(&place, new).map(|()| old);
+        let argument = self.arguments(call)?.pop();
+        let insert = |this: &mut Self| {
+            let new = match argument.clone() {
+                Some(make) if call.name.ends_with("_with") => {
+                    let inner = this.call_once(&make, Vec::new())?;
+                    this.some(inner)
+                }
+                Some(inner) => this.some(inner),
+                None => this.none(),
+            };
+            this.store(&place, new).map(|()| Val::UNIT)
+        };
+        match call.name {
+            "take" | "replace" => {
+                let old = self.load(&place)?;
+                return insert(self).map(|_| old);
+            }
+            "insert" => drop(insert(self)?),
+            _ => {}
         }
         let tag = self.tag(&place)?;
         let is_some = self.is_variant(tag, 1);
-        if let Some(new) = new {
-            let insert = |this: &mut Self| this.store(&place, new).map(|()| Val::UNIT);
+        if call.name.starts_with("get_or") {
             self.branch(is_some, |_| Ok(Val::UNIT), insert)?;
         }
         let Some(payload) = self.payload(&place, 1)? else {
             return Ok(self.none());
         };
         let inner = Val::Ref(self.field(&payload, "0", Access::Read)?);
-        Ok(if call.name == "get_or_insert" {
+        Ok(if argument.is_some() {
             inner
         } else {
             self.option(is_some, inner)

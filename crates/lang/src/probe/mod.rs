@@ -50,11 +50,6 @@ impl<T: ?Sized> Slot<T> {
         never()
     }
 
-    /// Stands for a reference to a value of the type.
-    pub fn borrowed<'a>(self) -> &'a T {
-        never()
-    }
-
     /// Stands for a reference to a value of the type that may change.
     pub fn changing<'a>(self) -> &'a mut T {
         never()
@@ -94,8 +89,33 @@ impl<T: crate::Float> Slot<T> {
     }
 }
 
+impl Slot<Nothing> {
+    /// Gives a stand-in, where there is no type to test.
+    pub fn value_or<Other>(self, other: Other) -> Other {
+        other
+    }
+
+    /// Gives a stand-in, where there is no type to test.
+    pub fn reference_or<Other>(self, other: Other) -> Other {
+        other
+    }
+}
+
 /// The answers of a [`Slot`] whose type is not the one in question.
-pub trait NotThis: Sized {
+pub trait NotThis<T: ?Sized>: Sized {
+    /// Stands for a value of the type, which is not [`Nothing`].
+    fn value_or<Other>(self, _: Other) -> T
+    where
+        T: Sized,
+    {
+        never()
+    }
+
+    /// Stands for a reference to one.
+    fn reference_or<'a, Other>(self, _: Other) -> &'a T {
+        never()
+    }
+
     /// It is no reference.
     fn peel(self) -> Self {
         self
@@ -107,7 +127,7 @@ pub trait NotThis: Sized {
     }
 }
 
-impl<T: ?Sized> NotThis for Slot<T> {}
+impl<T: ?Sized> NotThis<T> for Slot<T> {}
 
 impl<T: ?Sized> Clone for Slot<T> {
     fn clone(&self) -> Self {

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod limits;
 mod meaning;
 mod refusals;
 mod shapes;

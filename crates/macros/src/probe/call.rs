@@ -27,7 +27,7 @@ const STANDARD_OWNERS: &[&str] = &[
 ];
 
 /// Free functions that may be built in.
-const STANDARD_FUNCTIONS: &[&str] = &["from_fn", "swap", "replace", "min", "max", "zip"];
+const STANDARD_FUNCTIONS: &[&str] = &["from_fn", "swap", "replace", "take", "min", "max", "zip"];
 
 /// The slots of a call.
 struct Slots {

@@ -11,8 +11,12 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{AngleBracketedGenericArguments, Expr, GenericArgument, Lit, Result};
+use syn::{
+    AngleBracketedGenericArguments, Expr, GenericArgument, Lit, Result, parse_quote_spanned,
+};
 
+use super::call::last_name;
+use super::pattern::is_camel_case;
 use super::{Both, Walk, bare, generated, hidden, node, respanned, start};
 use crate::twin;
 
@@ -76,13 +80,18 @@ impl Walk<'_> {
             _ => {}
         }
         let (mut probes, mut trees, mut stand_ins) = (Vec::new(), Vec::new(), Vec::new());
-        for argument in &call.args {
+        let arguments: Vec<_> = call
+            .args
+            .iter()
+            .map(|argument| as_closure(name, argument))
+            .collect();
+        for argument in &arguments {
             let (Both { probe, tree }, stand_in) = self.method_argument(argument)?;
             probes.push(probe);
             trees.push(tree);
             stand_ins.push(stand_in);
         }
-        let has_closure = call.args.iter().any(is_closure);
+        let has_closure = arguments.iter().any(is_closure);
         let form = Form {
             name,
             turbofish: turbofish.as_ref(),
@@ -173,9 +182,14 @@ impl Walk<'_> {
         let gives = (!form.has_closure).then(|| quote_spanned!(span=> .gives(#result)));
         let rivalled = match name.to_string().as_str() {
             _ if turbofish.is_some() => vec![],
-            "min" | "max" | "clamp" => vec![quote!(#borrowed.if_float().borrowed())],
+            "min" | "max" | "clamp" => {
+                vec![quote!(#borrowed.if_float().reference_or(__LaneworkAlone))]
+            }
             name if STANDARD.contains(&name) => vec![],
-            _ => vec![quote!(#by_value.get()), quote!(#borrowed.borrowed())],
+            _ => vec![
+                quote!(#by_value.value_or(__LaneworkAlone)),
+                quote!(#borrowed.reference_or(__LaneworkAlone)),
+            ],
         };
         let rivals = rivalled.into_iter().map(|receiver| match form.has_closure {
             true => quote!(#receiver.#name(#(#stand_ins),*);),
@@ -263,6 +277,10 @@ fn traits(root: &TokenStream, form: &Form, generics: &TokenStream) -> TokenStrea
                 fn #name(self, #(_: #each),*) -> #result { #root::never() }
             }
             impl<__T, #parameter> TheMethodThatDeviceCodeCalls<#parameter> for __T {}
+            struct __LaneworkAlone;
+            impl __LaneworkAlone {
+                fn #name<#parameter>(self, #(_: #each),*) -> #result { #root::never() }
+            }
         }
     });
     quote! {
@@ -278,6 +296,20 @@ fn traits(root: &TokenStream, form: &Form, generics: &TokenStream) -> TokenStrea
         }
         impl<__T: ?#sized, __Form> DeviceMethod<__Form> for __T {}
         #rival
+    }
+}
+
+/// An argument of a method, with a closure for the path of a constructor. Only the method tells that from a constant.
+fn as_closure(method: &Ident, argument: &Expr) -> Expr {
+    match bare(argument) {
+        Expr::Path(path)
+            if (method == "map" && is_camel_case(last_name(&path.path)))
+                || path.path.is_ident("Some") =>
+        {
+            let value = hidden("value", 0, start(argument));
+            parse_quote_spanned!(start(argument)=> |#value| #path(#value))
+        }
+        _ => argument.clone(),
     }
 }
 

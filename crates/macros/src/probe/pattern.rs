@@ -253,7 +253,7 @@ fn named(path: &Path, fields: TokenStream) -> TokenStream {
 }
 
 /// Whether a name is written as a variant's is, and not as a constant's.
-fn is_camel_case(name: &Ident) -> bool {
+pub(super) fn is_camel_case(name: &Ident) -> bool {
     is_capitalised(name) && name.unraw().to_string().contains(char::is_lowercase)
 }
 
