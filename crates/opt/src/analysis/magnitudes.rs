@@ -20,24 +20,40 @@ const MAX_DEPTH: u32 = 8;
 /// The range of each integer, where it is defined.
 pub(crate) type Magnitudes = SecondaryMap<Value, Option<Range>>;
 
+/// Which code is looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reach {
+    /// All, as other launches may run what this one does not.
+    Everything,
+    /// What the launch may run. The other values have no range.
+    WhatRuns,
+}
+
 /// `given` has the range of a parameter, a dimension, a stride or a query, by its operation and type.
 /// Gives up on loops that nest too deeply.
 pub(crate) fn magnitudes(
     kernel: &Kernel,
     given: &dyn Fn(Op, Scalar) -> Range,
+    reach: Reach,
 ) -> Option<Magnitudes> {
-    Some(analyse(kernel, given)?.defined)
+    Some(analyse(kernel, given, reach)?.defined)
 }
 
 /// Whether no item of such a launch can fail a check.
 pub(crate) fn checks_pass(kernel: &Kernel, given: &dyn Fn(Op, Scalar) -> Range) -> bool {
-    analyse(kernel, given).is_some_and(|analysis| !analysis.may_fail.values().any(|&may| may))
+    analyse(kernel, given, Reach::WhatRuns)
+        .is_some_and(|analysis| !analysis.may_fail.values().any(|&may| may))
 }
 
-fn analyse<'a>(kernel: &'a Kernel, given: &'a dyn Fn(Op, Scalar) -> Range) -> Option<Analysis<'a>> {
+fn analyse<'a>(
+    kernel: &'a Kernel,
+    given: &'a dyn Fn(Op, Scalar) -> Range,
+    reach: Reach,
+) -> Option<Analysis<'a>> {
     let mut analysis = Analysis {
         kernel,
         given,
+        reach,
         defined: Magnitudes::new(),
         may_fail: SecondaryMap::new(),
         here: Scoped::default(),
@@ -59,6 +75,7 @@ pub(crate) fn seen_as(scalar: Scalar) -> Scalar {
 struct Analysis<'a> {
     kernel: &'a Kernel,
     given: &'a dyn Fn(Op, Scalar) -> Range,
+    reach: Reach,
     defined: Magnitudes,
     /// For each check. Like the ranges, it is right once the last trip around each loop has been made.
     may_fail: SecondaryMap<Inst, bool>,
@@ -100,12 +117,17 @@ impl Analysis<'_> {
             let data = &kernel[inst];
             match (data.op, &data.results[..]) {
                 (Op::If, results) => {
-                    let [then, otherwise] = kernel.arms(inst);
-                    let (x, y) = (
-                        self.under(data.args[0], true, then)?,
-                        self.under(data.args[0], false, otherwise)?,
-                    );
-                    self.define(results, unions(&x, &y));
+                    let (condition, [then, otherwise]) = (data.args[0], kernel.arms(inst));
+                    let ranges = match self.outcome(condition) {
+                        Some(holds) => {
+                            self.under(condition, holds, if holds { then } else { otherwise })?
+                        }
+                        None => {
+                            let first = self.under(condition, true, then)?;
+                            unions(&first, &self.under(condition, false, otherwise)?).collect()
+                        }
+                    };
+                    self.define(results, ranges);
                 }
                 (Op::Loop, _) => self.repeat(inst)?,
                 (Op::CheckIndex(_), _) => {
@@ -170,7 +192,11 @@ impl Analysis<'_> {
         self.define(&kernel[head].params, carried.iter().copied());
         let exits = self.region(head)?;
         self.define(&kernel[inst].results, exits[1..].iter().copied());
-        self.under(kernel[head].yields[0], true, body)
+        let condition = kernel[head].yields[0];
+        match self.outcome(condition) {
+            Some(false) => Some(carried.to_vec()),
+            _ => self.under(condition, true, body),
+        }
     }
 
     fn value(&self, op: Op, args: &[Value], result: Value) -> Range {
@@ -196,6 +222,12 @@ impl Analysis<'_> {
             _ => range_of(kernel, op, &ranges, seen_as(scalar)),
         };
         if range.is_within(whole) { range } else { whole }
+    }
+
+    /// The way that a branch goes, if the other is to be left out.
+    fn outcome(&self, condition: Value) -> Option<bool> {
+        self.truth(condition, MAX_DEPTH)
+            .filter(|_| self.reach == Reach::WhatRuns)
     }
 
     /// What a condition is here, if the ranges tell.
@@ -263,15 +295,10 @@ impl Analysis<'_> {
         if scalar == Scalar::U64 {
             lesser.low = lesser.low.max(0);
         }
-        let [lesser, greater] = match lesser.low + gap <= greater.high {
-            true => [
-                Range::new(lesser.low, lesser.high.min(greater.high - gap)),
-                Range::new(greater.low.max(lesser.low + gap), greater.high),
-            ],
-            false => [Range::new(0, 0); 2],
-        };
-        self.here.insert(x, lesser);
-        self.here.insert(y, greater);
+        let high = lesser.high.min(greater.high - gap).max(lesser.low);
+        let low = greater.low.max(lesser.low + gap).min(greater.high);
+        self.here.insert(x, Range::new(lesser.low, high));
+        self.here.insert(y, Range::new(low, greater.high));
     }
 }
 

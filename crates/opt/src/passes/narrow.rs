@@ -12,7 +12,7 @@
 use cranelift_entity::SecondaryMap;
 use lanework_ir::{BinaryOp, Inst, Kernel, Op, Region, Scalar, Type, UnaryOp, Value, Values};
 
-use crate::analysis::magnitudes::magnitudes;
+use crate::analysis::magnitudes::{Reach, magnitudes};
 use crate::analysis::ranges::Range;
 use crate::emit::{Emit, Inspect};
 use crate::rewrite::{Rewriter, Rule, rewrite};
@@ -58,7 +58,10 @@ impl Narrowing {
             )
         };
         let mut fits = SecondaryMap::new();
-        for (value, range) in magnitudes(kernel, &small).unwrap_or_default().iter() {
+        for (value, range) in magnitudes(kernel, &small, Reach::Everything)
+            .unwrap_or_default()
+            .iter()
+        {
             if let Some(range) = range.filter(|_| is_long(kernel.ty(value))) {
                 fits[value] = [Fit::Both, Fit::Unsigned, Fit::Signed]
                     .into_iter()
@@ -76,9 +79,9 @@ impl Narrowing {
             .filter_map(|(value, &fit)| Some((value, fit?)))
             .peekable();
         narrowed.peek().is_none()
-            || magnitudes(kernel, launch).is_some_and(|found| {
+            || magnitudes(kernel, launch, Reach::WhatRuns).is_some_and(|found| {
                 narrowed.all(|(value, fit)| {
-                    found[value].is_some_and(|range| range.is_within(fit.range()))
+                    found[value].is_none_or(|range| range.is_within(fit.range()))
                 })
             })
     }
