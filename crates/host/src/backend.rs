@@ -41,14 +41,17 @@ pub enum Effort {
 }
 
 impl Effort {
-    /// Both generators' optimizers are quadratic in a loop's exits and in the values that they hoist out of it. Where
-    /// that shows, the code is mostly straight, and the passes before them have left them little to gain.
+    /// Both generators are quadratic in a loop's exits and in the values that they hoist out of it, and LLVM in the
+    /// length of the block that it unrolls a row of loops into. Kernels that large are mostly straight code, in which
+    /// the passes before have left little to gain.
     pub fn for_lowered(kernel: &Kernel) -> Self {
         const MAX_FAULTS: usize = 200;
+        const MAX_LOOPS: usize = 100;
         const MAX_VALUES: usize = 8000;
-        let insts = kernel.walk(kernel.body());
-        let faults = insts.filter(|&inst| matches!(kernel[inst].op, Op::Fault(_)));
-        if faults.count() > MAX_FAULTS || kernel.value_count() > MAX_VALUES {
+        let ops = || kernel.walk(kernel.body()).map(|inst| kernel[inst].op);
+        let faults = ops().filter(|op| matches!(op, Op::Fault(_))).count();
+        let loops = ops().filter(|&op| op == Op::Loop).count();
+        if faults > MAX_FAULTS || loops > MAX_LOOPS || kernel.value_count() > MAX_VALUES {
             Self::Linear
         } else {
             Self::Full
