@@ -49,7 +49,11 @@ const SEEDS: Range<u64> = 0..40;
 /// The whole suite, in a fixed order.
 pub fn tests() -> Vec<Test> {
     let written = suite::MODULES.iter().copied().flatten().copied();
-    written.chain(SEEDS.map(Test::generated)).collect()
+    let saved = fuzzing::regressions::TESTS.iter().copied();
+    written
+        .chain(saved)
+        .chain(SEEDS.map(Test::generated))
+        .collect()
 }
 
 /// One test.

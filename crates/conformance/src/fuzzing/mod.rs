@@ -2,6 +2,7 @@
 
 mod edit;
 mod mangle;
+pub(crate) mod regressions;
 mod shrink;
 mod text;
 
