@@ -152,7 +152,8 @@ impl Flattener<'_> {
                     );
                     self.region(body)?;
                     self.assign(inst, &carried, &kernel[body].yields);
-                    if has_subgroups(kernel, head) || has_subgroups(kernel, body) {
+                    if self.in_item && (has_subgroups(kernel, head) || has_subgroups(kernel, body))
+                    {
                         self.push(inst, Step::Regroup);
                     }
                     self.push(inst, Step::Jump { target: start });

@@ -85,6 +85,20 @@ fn the_text_of_an_unchecked_kernel_is_not_safe_to_launch() -> lanework_client::R
 }
 
 #[test]
+fn a_kernel_can_leave_the_proof_to_its_caller() -> lanework_client::Result<()> {
+    #[kernel]
+    unsafe fn mark(at: Item, out: &mut [u32]) {
+        // SAFETY: the caller launches no more items than there are elements.
+        unsafe { *out.get_unchecked_mut(at.index()) = 1 };
+    }
+    let mut out = checker().zeros(2)?;
+    // SAFETY: there is an element for each item.
+    unsafe { mark(&mut out) }.launch(2)?;
+    assert_eq!(out.to_vec()?, [1, 1]);
+    Ok(())
+}
+
+#[test]
 fn a_subgroup_walks_a_row_in_plain_vectors() -> lanework_client::Result<()> {
     #[kernel]
     fn row_sums(at: Item, sums: &mut [f32], x: &[f32], width: usize) {

@@ -7,7 +7,7 @@ use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{
     Error, Expr, FnArg, GenericArgument, Ident, Item, ItemFn, Pat, PathArguments, Result,
-    ReturnType, Safety, Type, Visibility, parse_quote,
+    ReturnType, Type, Visibility, parse_quote,
 };
 
 use crate::signature::{self, Source, bare, has_impl_trait, instead};
@@ -33,13 +33,6 @@ fn launcher(root: &TokenStream, options: &Options, mut function: ItemFn) -> Resu
         &source,
         "write a free kernel that takes the value as an argument",
     )?;
-    if let Safety::Unsafe(token) = &function.sig.safety {
-        return Err(instead(
-            token,
-            "an `unsafe` kernel",
-            "write `unsafe` blocks inside it",
-        ));
-    }
     let group = (options.group.as_ref()).map(|shape| quote!(__lanework_signature.group(#shape);));
     if let ReturnType::Type(_, ty) = &function.sig.output
         && !matches!(bare(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
@@ -94,7 +87,7 @@ fn launcher(root: &TokenStream, options: &Options, mut function: ItemFn) -> Resu
 
     // A refused body leaves the signature standing, or each caller would add an error of its own.
     let trace = probe::trace(root, &source).unwrap_or_else(Error::into_compile_error);
-    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let (visibility, safety, name) = (&function.vis, &function.sig.safety, &function.sig.ident);
     let inputs = parameters.iter().map(|parameter| &parameter.input);
     let declarations = parameters.iter().map(|parameter| &parameter.declaration);
     let passes = parameters.iter().map(|parameter| &parameter.pass);
@@ -103,7 +96,7 @@ fn launcher(root: &TokenStream, options: &Options, mut function: ItemFn) -> Resu
     Ok(quote! {
         #lints
         #(#attributes)*
-        #visibility fn #name #generics(#(#inputs),*) -> #root::Launch<#lifetime, #rank> #bounds {
+        #visibility #safety fn #name #generics(#(#inputs),*) -> #root::Launch<#lifetime, #rank> #bounds {
             #[allow(dead_code)]
             #plain
 

@@ -66,6 +66,7 @@ fn formats_are_rusts(device: &Device) -> Result<()> {
         ("{x} {half} {half:?} {type} {LIMIT} {}", x > 0)
         ("{0:>6}|{0:<+6}|{0:*^9}|{1:08.3}|{1:e}|{0:#010x}|{2:b}|{2:#X}", x, half, x as u8)
         ("{:width$}|{half:1$.p$}|{:.*}|", x, width, half, p = width / 2)
+        ("{0} {0:?} {0:e} {0:x}", lanework_lang::prelude::f16::from_f32(half / 7.0))
         ("{:>6} {:?} {name:.2} {:}<4}", "ab", "a\n", 1, name = "xyz")
     }
     let all = [0, -3, 1000, 77];

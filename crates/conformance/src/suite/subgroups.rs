@@ -1,5 +1,6 @@
 //! Subgroup and group operations as kernels use them.
 
+use half::f16;
 use lanework_ir::CauseData;
 
 use crate::harness::*;
@@ -284,7 +285,14 @@ fn generic_code_reduces(device: &Device) -> Result<()> {
     let mut x = device.filled(64, 2.0_f32)?;
     shares(&mut x).launch(64)?;
     same("shares", &x.to_vec()?, [1.0 / 32.0; 64]);
-    assert_eq!(share(Item::alone([0], [1]), -3.0_f32), 1.0);
+    let mut x = device.filled(64, f16::from_f32(2.0))?;
+    shares(&mut x).launch(64)?;
+    same(
+        "shares of halves",
+        &x.to_vec()?,
+        [f16::from_f32(1.0 / 32.0); 64],
+    );
+    assert_eq!(share(Item::alone([0], [1]), f16::from_f32(-3.0)), f16::ONE);
     Ok(())
 }
 

@@ -39,17 +39,8 @@ impl Lowering<'_> {
         value: &Expr,
         otherwise: Option<&Expr>,
     ) -> Flow<()> {
-        if let PatternKind::Bind {
-            name,
-            taken: Taken::ByValue,
-            inner: None,
-            ..
-        } = pattern.kind
-        {
-            let value = match value.kind {
-                ExprKind::Shared { element, is_slice } => self.shared(element, is_slice, name)?,
-                _ => self.expr(value)?,
-            };
+        if is_variable(pattern) || names_shared(pattern, value) && otherwise.is_none() {
+            let value = self.value_for(pattern, value)?;
             return self.bind(pattern, value);
         }
         let place = self.scrutinee(value, access_of([pattern]))?;
@@ -58,6 +49,23 @@ impl Lowering<'_> {
             self.branch(matches, |_| Ok(Val::UNIT), |this| this.expr(otherwise))?;
         }
         self.bind_place(pattern, &place)
+    }
+
+    /// The value of a `let`. Shared memory takes the name of its variable.
+    fn value_for(&mut self, pattern: &Pattern, value: &Expr) -> Flow<Val> {
+        match (&pattern.kind, &value.kind) {
+            (&PatternKind::Bind { name, .. }, &ExprKind::Shared { element, is_slice }) => {
+                self.shared(element, is_slice, name)
+            }
+            (PatternKind::Parts { parts, rest: None }, ExprKind::Record(values)) => {
+                let each = parts
+                    .iter()
+                    .zip(*values)
+                    .map(|(part, value)| self.value_for(part, value));
+                each.collect::<Flow<_>>().map(Val::Record)
+            }
+            _ => self.expr(value),
+        }
     }
 
     /// The `let` of a condition, which gives whether it matched.
@@ -177,4 +185,22 @@ impl Lowering<'_> {
         let outcome = self.branch(first, |this| second(this).map(Val::Scalar), fails)?;
         self.scalar(outcome)
     }
+}
+
+fn is_variable(pattern: &Pattern) -> bool {
+    matches!(
+        pattern.kind,
+        PatternKind::Bind {
+            taken: Taken::ByValue,
+            inner: None,
+            ..
+        }
+    )
+}
+
+/// Whether a `let` has the form `let (a, b) = (shared!(..), ..)`.
+fn names_shared(pattern: &Pattern, value: &Expr) -> bool {
+    let is_shared = |value: &Expr| matches!(value.kind, ExprKind::Shared { .. });
+    matches!(pattern.kind, PatternKind::Parts { .. })
+        && matches!(value.kind, ExprKind::Record(values) if values.iter().any(is_shared))
 }

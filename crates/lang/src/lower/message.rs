@@ -163,7 +163,11 @@ impl Lowering<'_> {
         match self.without_references(value)? {
             Val::Scalar(mut value) => {
                 if self.scalar_of(value).is_half() {
-                    value = self.cast(value, Scalar::F32);
+                    let shows_bits = manner.style.to_string().ends_with(['x', 'X', 'o', 'b']);
+                    value = match shows_bits {
+                        true => self.b.bitcast(value, Scalar::U16),
+                        false => self.cast(value, Scalar::F32),
+                    };
                 }
                 let values = [manner.stars, &[value]].concat();
                 if !text.take(Piece::Value(self.scalar_of(value), manner.style), &values) {

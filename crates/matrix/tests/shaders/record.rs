@@ -7,7 +7,7 @@ use std::sync::mpsc::{Sender, channel};
 use lanework_client::runtime::{Dispatch, Status, Storage};
 use lanework_client::{Device, DeviceInfo, Result, Runtime};
 use lanework_conformance::Test;
-use lanework_ir::{Layout, ParamData, Space, Verified};
+use lanework_ir::{Inst, Layout, Op, ParamData, Space, Verified};
 use lanework_opt::{GpuKernel, Indexing, Specialisation, plan_for_gpu};
 
 /// Each kernel that a test launches, lowered with narrow and with wide indices.
@@ -31,7 +31,15 @@ pub fn kernels(test: Test) -> Result<Vec<GpuKernel>, String> {
     }
 
     let (mut launched, mut texts, mut kernels) = (HashSet::new(), HashSet::new(), Vec::new());
-    for (source, spec) in launches.try_iter() {
+    let with_and_without_subgroups = |(source, spec): (Verified, Specialisation)| {
+        let mut native = spec.clone();
+        native.native_subgroups = Some(8..=8);
+        let is_collective = |inst: Inst| matches!(source[inst].op, Op::Subgroup(_) | Op::Group(_));
+        let differs = source.walk(source.body()).any(is_collective);
+        let native = differs.then(|| (source.clone(), native));
+        std::iter::once((source, spec)).chain(native)
+    };
+    for (source, spec) in launches.try_iter().flat_map(with_and_without_subgroups) {
         if !launched.insert((source.id(), spec.clone())) {
             continue;
         }
