@@ -3,6 +3,8 @@
 //! Each goes through the front end, with its operands from buffers, from arguments, as literals, and with only the
 //! second a literal.
 
+use half::{bf16, f16};
+
 use crate::harness::*;
 
 /// The test of a function of two operands on some cases.
@@ -101,6 +103,29 @@ pub(super) const TESTS: &[Test] = &[
     worked!(float_remainder_in_f64, |x: f64, y: f64| -> f64 { x % y },
         (-5.0, 3.0) => -2.0, (5.0, -3.0) => 2.0, (-5.5, 2.0) => -1.5,
     ).needs(&[Need::F64]),
+    worked!(tanh_of_large_values, |x: f32, _y: u32| -> f32 { x.tanh() },
+        (44.0, 0) => 1.0, (45.0, 0) => 1.0, (100.0, 0) => 1.0, (-100.0, 0) => -1.0, (1e30, 0) => 1.0,
+        (f32::INFINITY, 0) => 1.0, (f32::MIN, 0) => -1.0,
+    ),
+    worked!(tanh_of_large_values_in_f64, |x: f64, _y: u32| -> f64 { x.tanh() },
+        (355.0, 0) => 1.0, (711.0, 0) => 1.0, (-1e300, 0) => -1.0, (f64::INFINITY, 0) => 1.0,
+    ).needs(&[Need::F64]).may_need(&[Need::I64]),
+    worked!(power_of_a_negative_base, |x: f32, y: f32| -> f32 { x.powf(y) },
+        (-1.0, 2.0) => 1.0, (-2.0, 3.0) => -8.0, (-4.0, 0.5) => f32::NAN, (0.0, 0.0) => 1.0, (-2.0, -1.0) => -0.5,
+        (-1.0, 16_777_215.0) => -1.0, (-1.0, 1e30) => 1.0,
+    ),
+    worked!(whole_power_of_a_negative_base, |x: f32, n: i32| -> f32 { x.powi(n) },
+        (-1.0, 2) => 1.0, (-2.0, 3) => -8.0, (0.0, 0) => 1.0, (-2.0, -1) => -0.5, (-1.0, i32::MIN) => 1.0,
+    ),
+    worked!(bf16_product_rounds_to_nearest, |x: f32, y: f32| -> f32 { (bf16::from_f32(x) * bf16::from_f32(y)).to_f32() },
+        (1.007_812_5, 1.5) => 1.515_625, (-1.007_812_5, 1.5) => -1.515_625, (1.023_437_5, 1.5) => 1.531_25,
+    ),
+    worked!(integer_to_bf16_rounds_to_nearest, |n: i32, _y: u32| -> f32 { from_integer::<bf16>(n).to_f32() },
+        (259, 0) => 260.0, (-259, 0) => -260.0, (257, 0) => 256.0, (0x0101_0001, 0) => 16_908_288.0,
+    ),
+    worked!(negative_f16_to_unsigned, |x: f32, _y: u32| -> u32 { to_unsigned(f16::from_f32(x)) },
+        (-2.0, 0) => 0, (-1.0, 0) => 0, (-65_504.0, 0) => 0, (f32::NAN, 0) => 0, (1e9, 0) => u32::MAX,
+    ),
     worked!(arms_that_are_literals, |flag: bool, n: u32| -> u32 {
             let tens = match n { 0 => 10, 1 => 20, _ => 30 };
             tens + if flag { 3 } else { 8 }
@@ -108,3 +133,13 @@ pub(super) const TESTS: &[Test] = &[
         (true, 0) => 13, (false, 1) => 28, (true, 7) => 33,
     ),
 ];
+
+#[device]
+fn from_integer<F: Float>(n: i32) -> F {
+    n as F
+}
+
+#[device]
+fn to_unsigned<F: Float>(x: F) -> u32 {
+    x as u32
+}
