@@ -273,8 +273,10 @@ pub struct Closure {
 pub struct Capture {
     pub variable: Variable,
     pub name: &'static str,
-    /// Whether the body may change it.
+    /// Whether the body may change it, or what it refers to.
     pub changes: bool,
+    /// Whether the body may give it another value as a whole.
+    pub replaces: bool,
 }
 
 /// How a method takes `self`, or how a variable of a pattern takes its value.

@@ -60,9 +60,7 @@ impl Lowering<'_> {
                 None | Some(Place::Late(_)) => Val::UNIT,
                 Some(place) if tree.moves => self.load(&place)?,
                 // Rust may have moved or reborrowed the value, and then the variable can be set again.
-                Some(place) if !capture.changes && is_small(&place) => {
-                    Val::Ref(Place::fixed(self.load(&place)?))
-                }
+                Some(place) if stays(capture, &place) => Val::Ref(Place::fixed(self.load(&place)?)),
                 Some(place) => Val::Ref(place),
             });
         }
@@ -115,6 +113,14 @@ impl Lowering<'_> {
         let callee = self.borrow(callee, Access::Write)?;
         let (callable, arguments) = (self.callable(callee)?, self.exprs(arguments)?);
         self.apply(&callable, arguments)
+    }
+}
+
+/// Whether a closure leaves a small variable as it is.
+fn stays(capture: &tree::Capture, place: &Place) -> bool {
+    match place {
+        Place::Pointer(_) => !capture.replaces,
+        _ => !capture.changes && is_small(place),
     }
 }
 

@@ -95,6 +95,10 @@ impl From<Term<'_>> for Answer {
 
 impl Lowering<'_> {
     fn number_call(&mut self, call: &Call) -> Flow<Option<Val>> {
+        // A `bool` has `then` too, whose argument is no number.
+        if call.name == "then" {
+            return Ok(None);
+        }
         let result = call.result_scalar();
         let operands = if call.name.starts_with("from_") && call.name.ends_with("_bytes") {
             self.bytes_of(call)?

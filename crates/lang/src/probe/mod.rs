@@ -35,7 +35,6 @@ pub struct Slot<T: ?Sized>(PhantomData<T>);
 
 impl<T: ?Sized> Slot<T> {
     /// A slot whose type is yet to be inferred.
-    #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
         Self(PhantomData)
     }
@@ -128,6 +127,19 @@ pub trait NotThis<T: ?Sized>: Sized {
 }
 
 impl<T: ?Sized> NotThis<T> for Slot<T> {}
+
+impl<T: Default> Slot<T> {
+    /// The slots that this one has caught a tuple of.
+    pub fn contents(self) -> T {
+        T::default()
+    }
+}
+
+impl<T: ?Sized> Default for Slot<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 impl<T: ?Sized> Clone for Slot<T> {
     fn clone(&self) -> Self {

@@ -126,6 +126,13 @@ impl Tracer for NoTwin {
 #[derive(Debug)]
 pub struct Plain;
 
+impl Plain {
+    /// Stands for the twin, and never compiles.
+    pub fn __device<Arguments: DeviceFunction>(_: Arguments) -> Twin<Anything, NoTwin> {
+        never()
+    }
+}
+
 /// Stands for a free function without a twin that has the name of a built-in one.
 #[derive(Debug)]
 pub struct Standard;

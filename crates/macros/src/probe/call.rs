@@ -11,6 +11,7 @@ use super::method::Form;
 use super::{
     Both, Walk, bare, generated, hidden, is_capitalised, is_primitive, node, respanned, start,
 };
+use crate::signature::instead;
 use crate::twin;
 
 /// Traits and types whose functions can only be built in.
@@ -50,6 +51,14 @@ impl Walk<'_> {
             }
         };
         let name = last_name(&callee.path);
+        let owner = callee.path.segments.iter().rev().nth(1);
+        if owner.is_some_and(|owner| ["Box", "Rc", "Arc"].iter().any(|name| owner.ident == name)) {
+            return Err(instead(
+                callee,
+                "allocating",
+                "keep the value in a variable, an array or a buffer",
+            ));
+        }
         if is_capitalised(name) {
             return self.tuple_struct(call, callee, span);
         }
@@ -114,7 +123,8 @@ impl Walk<'_> {
     /// The path of a function that takes `arity` arguments, if that is known. The tree is the handle of its fact.
     fn function(&mut self, callee: &ExprPath, arity: Option<usize>, span: Span) -> Both {
         let span = generated(span);
-        let [function, result, tracer] = [(); 3].map(|()| self.slot(span));
+        let (function, [result, tracer]) =
+            (self.slot(span), [(); 2].map(|()| self.late_slot(span)));
         let (root, arguments) = (respanned(self.root, span), hidden("blanks", 0, span));
         let blanks = match arity {
             Some(arity) => {
@@ -152,7 +162,7 @@ impl Walk<'_> {
         let (root, arguments, owner) = (
             respanned(self.root, span),
             hidden("blanks", 0, span),
-            self.slot(span),
+            self.late_slot(span),
         );
         let (
             Slots {
@@ -168,6 +178,9 @@ impl Walk<'_> {
             last.map(|last| std::mem::replace(&mut last.arguments, PathArguments::None));
         let (absent, turbofish) = match STANDARD_FUNCTIONS.iter().any(|known| name == known) {
             true => (quote!(#root::Standard), None),
+            false if turbofish.as_ref().is_none_or(PathArguments::is_none) => {
+                (quote!(#root::Plain), None)
+            }
             false => (
                 quote_spanned!(span=> <#root::Plain as #root::DeviceFunction>::Owner),
                 turbofish,
@@ -183,7 +196,7 @@ impl Walk<'_> {
                 __LaneworkOwner::__device #turbofish(#arguments).gives(#result).caught(#tracer);
             }
         };};
-        self.witnesses.push(self.as_safe_as_here(witness));
+        self.ledger.witness(self.as_safe_as_here(witness));
         self.fact("free", quote!(#function, #result, #tracer, #owner), span)
     }
 

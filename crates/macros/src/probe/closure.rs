@@ -48,7 +48,8 @@ impl Walk<'_> {
         changed.visit_expr(&closure.body);
         let captures = captured.into_iter().map(|(name, number)| {
             let changes = changed.all || changed.names.contains(&name);
-            quote!(__t::Capture { variable: __t::Variable(#number), name: #name, changes: #changes })
+            let replaces = changed.all || changed.wholes.contains(&name);
+            quote!(__t::Capture { variable: __t::Variable(#number), name: #name, changes: #changes, replaces: #replaces })
         });
         let (result, moves, receiver) =
             (self.slot(span), closure.capture.is_some(), optional(None));
@@ -81,29 +82,44 @@ impl Walk<'_> {
 #[derive(Default)]
 struct Changed {
     names: HashSet<String>,
+    /// Those that may get another value as a whole.
+    wholes: HashSet<String>,
     all: bool,
 }
 
 impl Changed {
-    fn add(&mut self, tokens: TokenStream) {
-        for token in tokens {
-            match token {
-                TokenTree::Ident(name) => drop(self.names.insert(name.unraw().to_string())),
-                TokenTree::Group(group) => self.add(group.stream()),
-                _ => {}
-            }
-        }
-    }
-
     /// Adds the variable that a place is in.
     fn add_place(&mut self, place: &Expr) {
         match super::bare(place) {
             Expr::Field(field) => self.add_place(&field.base),
             Expr::Index(index) => self.add_place(&index.expr),
             Expr::Unary(unary) => self.add_place(&unary.expr),
-            place @ (Expr::Path(_) | Expr::Tuple(_) | Expr::Array(_)) => {
-                self.add(place.to_token_stream())
+            Expr::Path(path) => add_names(&mut self.names, path.to_token_stream()),
+            _ => {}
+        }
+    }
+
+    /// Adds a place that is assigned to, or lent out as `&mut`.
+    fn add_target(&mut self, place: &Expr) {
+        match super::bare(place) {
+            Expr::Path(_) | Expr::Tuple(_) | Expr::Array(_) => {
+                self.add_wholes(place.to_token_stream())
             }
+            _ => self.add_place(place),
+        }
+    }
+
+    fn add_wholes(&mut self, tokens: TokenStream) {
+        add_names(&mut self.names, tokens.clone());
+        add_names(&mut self.wholes, tokens);
+    }
+}
+
+fn add_names(names: &mut HashSet<String>, tokens: TokenStream) {
+    for token in tokens {
+        match token {
+            TokenTree::Ident(name) => drop(names.insert(name.unraw().to_string())),
+            TokenTree::Group(group) => add_names(names, group.stream()),
             _ => {}
         }
     }
@@ -112,10 +128,10 @@ impl Changed {
 impl Visit<'_> for Changed {
     fn visit_expr(&mut self, expr: &Expr) {
         match expr {
-            Expr::Assign(assign) => self.add_place(&assign.left),
+            Expr::Assign(assign) => self.add_target(&assign.left),
             Expr::Binary(binary) if is_update(&binary.op) => self.add_place(&binary.left),
             Expr::Reference(reference) if reference.mutability.is_some() => {
-                self.add_place(&reference.expr)
+                self.add_target(&reference.expr)
             }
             Expr::MethodCall(call) => self.add_place(&call.receiver),
             Expr::Call(call) => self.add_place(&call.func),
@@ -130,6 +146,6 @@ impl Visit<'_> for Changed {
     }
 
     fn visit_macro(&mut self, mac: &syn::Macro) {
-        self.add(mac.tokens.clone());
+        self.add_wholes(mac.tokens.clone());
     }
 }

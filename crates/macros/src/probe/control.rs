@@ -118,8 +118,8 @@ impl Walk<'_> {
         let (root, path) = (self.root, &mac.path);
         match path.segments.first() {
             _ if path.get_ident().is_some() => self
-                .witnesses
-                .push(quote!({ use #root::macros::*; #path!(0, _); };)),
+                .ledger
+                .witness(quote!({ use #root::macros::*; #path!(0, _); };)),
             Some(first) if first.ident == "std" || first.ident == "core" => {}
             _ => return Err(instead(path, "this macro", "write a `match`")),
         }
@@ -140,7 +140,12 @@ impl Walk<'_> {
     fn block(&mut self, block: &Block) -> Result<Both> {
         let depth = self.scope.depth();
         let (mut probes, mut trees, mut tail) = (Vec::new(), Vec::new(), None);
+        let (mut run, mut first) = (self.ledger.mark(), 0);
         for (place, statement) in block.stmts.iter().enumerate() {
+            if let Some(slots) = self.ledger.end_run(self.root, run) {
+                probes.insert(first, slots);
+                (run, first) = (self.ledger.mark(), probes.len());
+            }
             let (Both { probe, tree }, semicolon) = match statement {
                 Stmt::Local(local) => {
                     let Both { probe, tree } = self.local(local)?;
@@ -169,6 +174,9 @@ impl Walk<'_> {
                 probes.push(quote!(#probe;));
                 trees.push(quote!(__t::Statement::Expr(#tree)));
             }
+        }
+        if let Some(slots) = self.ledger.end_run(self.root, run) {
+            probes.insert(first, slots);
         }
         self.scope.forget_after(depth);
         let tail = optional(tail);

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprPath, Lit, RangeLimits, Result, Stmt};
 
-use super::{Both, Walk, bare, generated, is_literal, node, start};
+use super::{Both, Walk, bare, end, generated, is_literal, node, spanning, start};
 use crate::outline::member_name;
 use crate::signature::instead;
 
@@ -14,6 +14,7 @@ impl Walk<'_> {
         let expr = bare(expr);
         let span = start(expr);
         let Both { probe, tree } = self.expr_kind(expr, span)?;
+        let probe = spanning(probe, span, end(expr));
         Ok(Both {
             probe: quote_spanned!(span=> (#probe)),
             tree: node(span, tree),
@@ -170,6 +171,13 @@ impl Walk<'_> {
     }
 
     fn cast(&mut self, cast: &syn::ExprCast, span: Span) -> Result<Both> {
+        if let syn::Type::Path(to) = crate::signature::bare(&cast.ty)
+            && ["u128", "i128", "char"]
+                .iter()
+                .any(|name| to.path.is_ident(name))
+        {
+            return Err(instead(to, "this type", "use integers of up to 64 bits"));
+        }
         let (root, ty, generic) = (self.root, &cast.ty, self.casts.rewrites(cast));
         if !generic && is_literal(&cast.expr) && !matches!(**ty, syn::Type::Infer(_)) {
             // The cast gives the literal its type, so they stay together.

@@ -98,8 +98,8 @@ impl Walk<'_> {
             _ => quote!(),
         };
         // A macro from a glob import is ambiguous with any other of its name in a scope around.
-        self.witnesses
-            .push(quote!({ use #root::macros::*; #path!(#arguments); };));
+        self.ledger
+            .witness(quote!({ use #root::macros::*; #path!(#arguments); };));
         Ok(())
     }
 

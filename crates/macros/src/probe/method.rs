@@ -28,13 +28,6 @@ const STANDARD: &[&str] = &[
     "not", "bitand", "bitor", "bitxor", "shl", "shr",
 ];
 
-/// The calls that share a fallback and a rival.
-pub(super) struct Namesakes {
-    key: String,
-    traits: TokenStream,
-    witnesses: Vec<TokenStream>,
-}
-
 /// What the fallback and the rival of a call look like.
 pub(super) struct Form<'a> {
     pub(super) name: &'a Ident,
@@ -43,15 +36,6 @@ pub(super) struct Form<'a> {
     pub(super) arity: Option<usize>,
     /// Whether an argument is a closure that is written out.
     pub(super) has_closure: bool,
-}
-
-impl ToTokens for Namesakes {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self {
-            traits, witnesses, ..
-        } = self;
-        tokens.extend(quote!({ #traits #(#witnesses)* };));
-    }
 }
 
 impl Walk<'_> {
@@ -98,7 +82,7 @@ impl Walk<'_> {
             arity: Some(probes.len()),
             has_closure,
         };
-        let (tracer, owner) = (self.slot(span), quote!(#receiver.peel().peel()));
+        let (tracer, owner) = (self.late_slot(span), quote!(#receiver.peel().peel()));
         self.method_witness(&form, &owner, &stand_ins, [&result, &tracer]);
         let on_parameter = self.is_parameter(&owner);
         let callee = self.fact(
@@ -210,17 +194,8 @@ impl Walk<'_> {
             "{} {generics} {:?} {}",
             form.name, form.arity, form.has_closure
         );
-        match self.namesakes.iter_mut().find(|others| others.key == key) {
-            Some(others) => others.witnesses.push(witness),
-            None => {
-                let (traits, witnesses) = (traits(self.root, form, &generics), vec![witness]);
-                self.namesakes.push(Namesakes {
-                    key,
-                    traits,
-                    witnesses,
-                });
-            }
-        }
+        self.ledger
+            .witness_with(key, traits(self.root, form, &generics), witness);
     }
 
     /// Generic parameters that fit a call's generic arguments, if it is built in.
@@ -273,10 +248,10 @@ fn traits(root: &TokenStream, form: &Form, generics: &TokenStream) -> TokenStrea
     };
     let rival = form.arity.map(|_| {
         quote! {
-            trait TheMethodThatDeviceCodeCalls<#parameter>: #sized {
+            trait RenameYourMethodOrMakeItsTraitDeviceCode<#parameter>: #sized {
                 fn #name(self, #(_: #each),*) -> #result { #root::never() }
             }
-            impl<__T, #parameter> TheMethodThatDeviceCodeCalls<#parameter> for __T {}
+            impl<__T, #parameter> RenameYourMethodOrMakeItsTraitDeviceCode<#parameter> for __T {}
             struct __LaneworkAlone;
             impl __LaneworkAlone {
                 fn #name<#parameter>(self, #(_: #each),*) -> #result { #root::never() }

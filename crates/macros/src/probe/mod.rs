@@ -9,6 +9,7 @@ mod closure;
 mod control;
 mod expr;
 mod format;
+mod ledger;
 mod macros;
 mod method;
 mod nominal;
@@ -27,8 +28,8 @@ use syn::{
 
 use crate::generic_casts::GenericCasts;
 use crate::signature::{self, Source, has_impl_trait};
+use ledger::Ledger;
 pub(crate) use macros::rewrite_arguments;
-use method::Namesakes;
 use pattern::Refutable;
 use scope::Scope;
 
@@ -61,13 +62,11 @@ pub(crate) fn trace(root: &TokenStream, source: &Source) -> Result<TokenStream> 
     let body = walk.as_safe_as_here(quote!(#result_slot.is(#body);));
     let Walk {
         items,
-        before,
-        facts,
-        witnesses,
-        namesakes,
+        ledger,
         scope,
         ..
     } = walk;
+    let [before, witnesses, facts] = ledger.finish(root);
     let (name, receiver) = (sig.ident.unraw().to_string(), optional(receiver(sig)));
     let (exit, table) = (scope.function_exit(), table());
     // The signature's types stand outside the block, where the body's items cannot shadow them.
@@ -77,17 +76,16 @@ pub(crate) fn trace(root: &TokenStream, source: &Source) -> Result<TokenStream> 
         {
             use #root::otherwise::*;
             #(#items)*
-            #(#before)*
+            #before
             // What is unreachable is type-checked, but not borrow-checked.
             '__lanework_probe: {
                 break '__lanework_probe;
                 #(#lets)*
                 #body
-                #(#witnesses)*
-                #(#namesakes)*
+                #witnesses
             }
             let mut #table = #root::Facts::default();
-            #(#facts)*
+            #facts
             #table.of(const {
                 use #root::tree as __t;
                 const __LANEWORK_TREE: &__t::Function = &__t::Function {
@@ -219,14 +217,7 @@ struct Walk<'a> {
     scope: Scope,
     /// The items of the function's outermost block.
     items: Vec<TokenStream>,
-    /// The hoisted constants and the slots.
-    before: Vec<TokenStream>,
-    /// A statement for each fact, which adds it to the table.
-    facts: Vec<TokenStream>,
-    /// Statements that compile only if a name means what the tree takes it to mean.
-    witnesses: Vec<TokenStream>,
-    /// The witnesses of methods and associated functions.
-    namesakes: Vec<Namesakes>,
+    ledger: Ledger,
     /// A slot for each type parameter.
     type_parameters: Vec<TokenStream>,
     /// Whether the variables of the next pattern are sure to hold no type of the user's.
@@ -248,10 +239,7 @@ impl<'a> Walk<'a> {
             casts: GenericCasts::of(root, source),
             scope: Scope::new(),
             items: Vec::new(),
-            before: Vec::new(),
-            facts: Vec::new(),
-            witnesses: Vec::new(),
-            namesakes: Vec::new(),
+            ledger: Ledger::default(),
             type_parameters: parameters
                 .map(|name| quote!(#root::Slot::<#name>::new()))
                 .collect(),
@@ -267,31 +255,6 @@ impl<'a> Walk<'a> {
             true => quote!(unsafe { #statements };),
             false => statements,
         }
-    }
-
-    /// Declares a slot.
-    fn slot(&mut self, span: Span) -> Ident {
-        let (root, slot) = (self.root, hidden("slot", self.before.len(), span));
-        let root = respanned(root, generated(span));
-        self.before
-            .push(quote_spanned!(generated(span)=> let #slot = #root::Slot::new();));
-        slot
-    }
-
-    /// Records the fact that a method of `Facts` makes of `arguments`, and gives its handle.
-    fn fact(&mut self, method: &str, arguments: TokenStream, span: Span) -> TokenStream {
-        let (index, table, span) = (self.facts.len(), table(), generated(span));
-        let method = Ident::new(method, span);
-        self.facts
-            .push(quote_spanned!(span=> #table.#method(#arguments);));
-        quote!(__t::Fact(#index))
-    }
-
-    /// Moves an expression to a variable before the probe.
-    fn hoisted(&mut self, constant: impl ToTokens, span: Span) -> Ident {
-        let variable = hidden("constant", self.before.len(), span);
-        self.before.push(quote!(let #variable = #constant;));
-        variable
     }
 
     /// Hoists a constant of any type. The tree is the handle of its value.
@@ -382,6 +345,37 @@ fn start(expr: &Expr) -> Span {
         Expr::Paren(paren) => paren.paren_token.span.open(),
         _ => expr.span(),
     }
+}
+
+/// The span of an expression's last token, or of its first where that makes no difference.
+fn end(expr: &Expr) -> Span {
+    match expr {
+        Expr::Binary(binary) => end(&binary.right),
+        Expr::Call(call) => call.paren_token.span.close(),
+        Expr::Field(field) => field.member.span(),
+        Expr::Index(index) => index.bracket_token.span.close(),
+        Expr::MethodCall(call) => call.paren_token.span.close(),
+        Expr::Paren(paren) => paren.paren_token.span.close(),
+        Expr::Reference(reference) => end(&reference.expr),
+        Expr::Struct(record) => record.brace_token.span.close(),
+        Expr::Tuple(tuple) => tuple.paren_token.span.close(),
+        Expr::Unary(unary) => end(&unary.expr),
+        _ => start(expr),
+    }
+}
+
+/// A probe that stands where the user's expression does. rustc then reports a type error in it at that
+/// place, and only once if it says the same of the plain copy. Names keep their spans, which decide what they mean.
+fn spanning(probe: TokenStream, start: Span, end: Span) -> TokenStream {
+    let mut tokens: Vec<_> = probe.into_iter().collect();
+    let last = tokens.len().saturating_sub(1);
+    for (place, span) in [(last, end), (0, start)] {
+        match tokens.get_mut(place) {
+            Some(proc_macro2::TokenTree::Ident(_)) | None => {}
+            Some(token) => token.set_span(span),
+        }
+    }
+    tokens.into_iter().collect()
 }
 
 /// Whether a name is written as a type's or a constant's is.

@@ -37,8 +37,8 @@ impl Walk<'_> {
         );
         let slot = self.slot(span);
         // A function whose name has a capital is no pattern.
-        self.witnesses
-            .push(quote!(if let #path { .. } = #slot.get() {};));
+        self.ledger
+            .witness(quote!(if let #path { .. } = #slot.get() {};));
         let probe = quote!(#slot.is(#callee(#(#probes),*)));
         Ok(self.construct(
             path,
