@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod library;
 mod limits;
 mod meaning;
 mod refusals;

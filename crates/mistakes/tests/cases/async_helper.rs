@@ -1,0 +1,6 @@
+use lanework_lang::prelude::*;
+
+#[device]
+async fn later() {} // here
+
+fn main() {}

@@ -1,0 +1,8 @@
+use lanework_lang::prelude::*;
+
+#[device]
+fn call(f: &dyn Fn() -> f32) -> f32 { // here
+    f()
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use lanework_lang::prelude::*;
+
+#[derive(Data)]
+struct Body {
+    trail: Vec<f32>, // here
+}
+
+fn main() {}

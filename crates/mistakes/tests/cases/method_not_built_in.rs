@@ -1,0 +1,8 @@
+use lanework_lang::prelude::*;
+
+#[kernel]
+fn subject(_: Item, x: &[f32]) {
+    let _all = x.to_vec(); // here
+}
+
+fn main() {}
