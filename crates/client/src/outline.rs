@@ -45,7 +45,7 @@ macro_rules! standard {
             const OUTLINE: &'static Outline = &Outline {
                 name: stringify!($name),
                 is_enum: true,
-                derives: &["Clone", "Debug", "PartialEq", "PartialOrd"],
+                derives: &["Clone", "Debug", "PartialEq", "PartialOrd", "Ord"],
                 variants: &[$(Variant {
                     name: stringify!($variant),
                     discriminant: $discriminant,

@@ -43,7 +43,10 @@ pub use lanework_ir as ir;
 pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
 #[doc(hidden)]
 pub use lanework_lang::__private;
-pub use lanework_lang::{Atomic, Float, Item, Launch, View, bf16, f16, shared};
+pub use lanework_lang::{
+    Atomic, Complex, Float, Item, Launch, Vec2, Vec3, Vec4, View, ViewIter, ViewMut, ViewRef, bf16,
+    f16, shared,
+};
 #[doc(hidden)]
 pub use select::__select;
 pub use select::{

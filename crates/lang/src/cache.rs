@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use lanework_client::Result;
-use lanework_ir::{Const, Verified};
+use lanework_ir::Const;
+
+use crate::lower::Source;
 
 /// One kernel's sets of generic arguments: a list that only grows, and is read without a lock.
 #[derive(Debug, Default)]
@@ -22,7 +24,7 @@ struct Entry {
 }
 
 /// IR or a refusal.
-type Lowered = OnceLock<Result<Verified>>;
+type Lowered = OnceLock<Result<Source>>;
 
 impl Cache {
     /// An empty cache.
@@ -34,8 +36,8 @@ impl Cache {
         &self,
         key: TypeId,
         constants: &[Const],
-        lower: &dyn Fn() -> Result<Verified>,
-    ) -> Result<Verified> {
+        lower: &dyn Fn() -> Result<Source>,
+    ) -> Result<Source> {
         let entry = self.entry(key);
         if constants.is_empty() {
             return entry.only.get_or_init(lower).clone();

@@ -1,10 +1,11 @@
 //! A kernel with its arguments.
 
-use lanework_client::{Arg, Buffer, Data, Device, Element, Error, RawLaunch, Result, Shape};
+use lanework_client::{Arg, Buffer, Data, Device, Error, RawLaunch, Result, Shape};
 use lanework_ir::{Const, Verified};
 use smallvec::SmallVec;
 
 use crate::cache::Cache;
+use crate::lower;
 use crate::probe::Traced;
 use crate::signature::Signature;
 
@@ -89,6 +90,8 @@ pub struct Arguments<'a> {
     passed: SmallVec<[Arg<'a>; 8]>,
     /// The scalars of the `#[comptime]` arguments.
     constants: Vec<Const>,
+    /// Whether the first buffer that may be written is made of planes.
+    planar_output: Option<bool>,
 }
 
 impl<'a> Arguments<'a> {
@@ -97,6 +100,7 @@ impl<'a> Arguments<'a> {
         Self {
             passed: SmallVec::with_capacity(count),
             constants: Vec::new(),
+            planar_output: None,
         }
     }
 
@@ -111,13 +115,15 @@ impl<'a> Arguments<'a> {
     }
 
     /// Adds a buffer that is only read.
-    pub fn read<T: Element, const D: usize>(&mut self, buffer: &'a Buffer<T, D>) {
-        self.passed.push(Arg::Read(buffer.raw()));
+    pub fn read<T: Data, const D: usize>(&mut self, buffer: &'a Buffer<T, D>) {
+        self.passed.extend(buffer.__parts().iter().map(Arg::Read));
     }
 
     /// Adds a buffer that may be written.
-    pub fn write<T: Element, const D: usize>(&mut self, buffer: &'a mut Buffer<T, D>) {
-        self.passed.push(Arg::Write(buffer.raw_mut()));
+    pub fn write<T: Data, const D: usize>(&mut self, buffer: &'a mut Buffer<T, D>) {
+        self.planar_output.get_or_insert(T::plain().is_none());
+        self.passed
+            .extend(buffer.__parts_mut().iter_mut().map(Arg::Write));
     }
 }
 
@@ -132,25 +138,38 @@ pub fn launch<'a, const D: usize, Source>(
 where
     Source: Fn() -> (fn(&mut Signature<D>), Traced) + Sync + 'static,
 {
-    let Arguments { passed, constants } = arguments;
+    let Arguments {
+        passed,
+        constants,
+        planar_output,
+    } = arguments;
     let kernel = cache.get_or_lower(std::any::TypeId::of::<Source>(), &constants, &|| {
         on_a_deep_stack(name, &|| {
             let (declare, traced) = source();
             let mut signature = Signature::new(constants.clone());
             declare(&mut signature);
-            crate::lower::kernel(&signature.finish(), &traced)
+            lower::kernel(&signature.finish(), &traced)
         })
     });
-    Launch(kernel.map(|kernel| {
-        let launch = RawLaunch::new(&kernel, passed);
+    Launch(kernel.map(|lower::Source { kernel, tables }| {
+        let mut launch = RawLaunch::new(&kernel, passed);
+        if let Some(tables) = tables {
+            launch = launch.__with_tables(tables);
+        }
+        if planar_output == Some(true) {
+            launch = launch.__with_planar_output();
+        }
         (kernel, launch)
     }))
 }
 
 /// Lowers a kernel on a thread of its own, so that the limits on nesting hold whatever the caller's stack.
-fn on_a_deep_stack(name: &str, lower: &(dyn Fn() -> Result<Verified> + Sync)) -> Result<Verified> {
+fn on_a_deep_stack(
+    name: &str,
+    lower: &(dyn Fn() -> Result<lower::Source> + Sync),
+) -> Result<lower::Source> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(crate::lower::STACK_BYTES);
+        let thread = std::thread::Builder::new().stack_size(lower::STACK_BYTES);
         let thread = thread
             .name("lanework-lower".to_owned())
             .spawn_scoped(scope, lower);

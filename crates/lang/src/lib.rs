@@ -24,9 +24,13 @@
 //! The macros write a function down as a syntax tree, with a table of what rustc inferred about it. At a
 //! kernel's first launch this crate lowers both to IR, once for each set of generic arguments.
 
+// The vectors are device code, whose expansion names this crate.
+extern crate self as lanework_lang;
+
 mod atomic;
 mod cache;
 mod collective;
+mod complex;
 mod item;
 mod launch;
 mod lower;
@@ -37,15 +41,18 @@ mod refused;
 mod signature;
 #[doc(hidden)]
 pub mod tree;
+mod vector;
 mod view;
 
 pub use atomic::Atomic;
+pub use complex::Complex;
 pub use item::Item;
 pub use lanework_client::{Data, ToDevice, bf16, f16};
 pub use lanework_macros::{Data, ToDevice, device, kernel};
 pub use launch::Launch;
 pub use number::Float;
-pub use view::View;
+pub use vector::{Vec2, Vec3, Vec4};
+pub use view::{View, ViewIter, ViewMut, ViewRef};
 
 /// What kernels need in scope.
 pub mod prelude {
@@ -56,7 +63,7 @@ pub mod prelude {
 
 /// Memory that the items of a group share: `shared!(T)` is a `&mut T` that starts as zeros.
 ///
-/// `T` is a number, a `bool` or an [`Atomic`], or nested arrays of one. Each `shared!` is one piece of
+/// `T` is any [`Data`](trait@Data), an [`Atomic`], or nested arrays of atomics. Each `shared!` is one piece of
 /// memory for each call that leads to it, and keeps its contents when a loop comes round to it again. In
 /// plain Rust it is a fresh value.
 ///

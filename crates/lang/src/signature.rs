@@ -1,7 +1,7 @@
 //! A kernel's parameters, read off their types.
 
 use lanework_client::{Data, Kind, Shape};
-use lanework_ir::{Access, Const, Layout, Scalar};
+use lanework_ir::{Access, Const, Layout};
 
 use crate::launch::group_shape;
 use crate::probe::{Datum, Slot, Stored};
@@ -31,7 +31,7 @@ pub(crate) enum Parameter {
     /// A `#[comptime]` parameter, with its value.
     Constant(Datum),
     Buffer {
-        element: Scalar,
+        element: Kind,
         rank: usize,
         layout: Layout,
         access: Access,
@@ -80,7 +80,7 @@ impl<const D: usize> Signature<D> {
     }
 
     fn buffer<M: Memory<Form> + ?Sized, Form>(&mut self, name: &'static str, access: Access) {
-        let (element, rank, layout) = (M::ELEMENT, M::RANK, M::LAYOUT);
+        let (element, rank, layout) = (M::ELEMENT(), M::RANK, M::LAYOUT);
         self.parameters.push((
             name,
             Parameter::Buffer {
@@ -104,11 +104,11 @@ impl<const D: usize> Signature<D> {
 /// What a kernel sees a buffer as.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take a reference to `{Self}`",
-    note = "pass a buffer as a slice or a `View` of numbers, `bool`s or atomics"
+    note = "pass a buffer as a slice or a `View` of atomics or of `Data`, which a struct or an enum can derive"
 )]
 pub trait Memory<Form> {
     /// The type of its elements.
-    const ELEMENT: Scalar;
+    const ELEMENT: fn() -> Kind;
     /// The number of its axes.
     const RANK: usize;
     /// Which buffers it takes.
@@ -116,13 +116,13 @@ pub trait Memory<Form> {
 }
 
 impl<T: Stored<Form>, Form> Memory<Form> for [T] {
-    const ELEMENT: Scalar = T::ELEMENT;
+    const ELEMENT: fn() -> Kind = T::kind;
     const RANK: usize = 1;
     const LAYOUT: Layout = Layout::Contiguous;
 }
 
 impl<T: Stored<Form>, Form, const D: usize> Memory<Form> for View<T, D> {
-    const ELEMENT: Scalar = T::ELEMENT;
+    const ELEMENT: fn() -> Kind = T::kind;
     const RANK: usize = D;
     const LAYOUT: Layout = Layout::Strided;
 }

@@ -1,7 +1,10 @@
 //! A buffer with several axes, as a kernel sees it.
 
+mod part;
+
 use std::ops::{Index, IndexMut};
 
+pub use self::part::{ViewIter, ViewMut, ViewRef};
 use crate::Item;
 
 /// A buffer of `D` axes with any strides, as a kernel sees it. Index it with a `[usize; D]` or an [`Item`];

@@ -1,6 +1,7 @@
 //! The written tests. Each module lists its own in `TESTS`.
 
 mod aftermath;
+mod arrays;
 mod atomics;
 mod barriers;
 mod buffers;
@@ -12,6 +13,7 @@ mod faults;
 mod halves;
 mod identity;
 mod indexing;
+mod iterators;
 mod language;
 mod launches;
 mod lengths;
@@ -24,8 +26,10 @@ mod oracle;
 mod packing;
 mod printing;
 mod races;
+mod records;
 mod sharing;
 mod sizes;
+mod slices;
 pub(crate) mod stress;
 mod subgroups;
 mod unchecked;
@@ -46,6 +50,10 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     widths::TESTS,
     launches::TESTS,
     views::TESTS,
+    slices::TESTS,
+    iterators::TESTS,
+    arrays::TESTS,
+    records::TESTS,
     packing::TESTS,
     sharing::TESTS,
     barriers::TESTS,

@@ -90,11 +90,38 @@ impl Lowering<'_> {
         self.b.bits(self.scalar_of(like), number as u64)
     }
 
-    /// A float constant of a value's type.
-    pub(super) fn float_like(&mut self, like: Value, number: f32) -> Value {
-        match self.scalar_of(like) {
-            Scalar::F32 => self.b.constant(number),
-            _ => self.b.constant(f64::from(number)),
+    /// Whether an integer is known to be a number.
+    pub(super) fn is_number(&self, x: Value, number: u64) -> bool {
+        self.constant(x).is_some_and(|known| known.bits() == number)
+    }
+
+    /// The sum of integers, with no instruction for a zero.
+    pub(super) fn plus(&mut self, x: Value, y: Value) -> Value {
+        self.unless_neutral(BinaryOp::Add, x, y, 0)
+    }
+
+    pub(super) fn minus(&mut self, x: Value, y: Value) -> Value {
+        match self.is_number(y, 0) {
+            true => x,
+            false => self.binary(BinaryOp::Sub, x, y),
+        }
+    }
+
+    pub(super) fn times(&mut self, x: Value, y: Value) -> Value {
+        self.unless_neutral(BinaryOp::Mul, x, y, 1)
+    }
+
+    /// Whether two conditions hold.
+    pub(super) fn and(&mut self, x: Value, y: Value) -> Value {
+        let fails = [x, y].into_iter().find(|&side| self.is_number(side, 0));
+        fails.unwrap_or_else(|| self.unless_neutral(BinaryOp::And, x, y, 1))
+    }
+
+    fn unless_neutral(&mut self, op: BinaryOp, x: Value, y: Value, neutral: u64) -> Value {
+        match (self.is_number(x, neutral), self.is_number(y, neutral)) {
+            (true, _) => y,
+            (_, true) => x,
+            _ => self.binary(op, x, y),
         }
     }
 
@@ -132,6 +159,9 @@ impl Lowering<'_> {
         let expect = |this: &Self, outline| {
             derived.map_or(Ok(()), |name| this.expect_derived(outline, name))
         };
+        if let Some(result) = self.compare_slices(op, &x, &y, derived)? {
+            return Ok(result);
+        }
         let (xs, ys) = match (self.without_references(x)?, self.without_references(y)?) {
             (Val::Scalar(x), Val::Scalar(y)) => return Ok(self.compare(op, x, y)),
             (Val::Enum(x), Val::Enum(y)) if x.outline == y.outline => {

@@ -18,6 +18,10 @@ pub(crate) const FAMILIES: &[Family] = &[
     super::numbers::FAMILY,
     super::methods::FAMILY,
     super::option::FAMILY,
+    super::view::FAMILY,
+    super::slice::FAMILY,
+    super::iterate::ADAPTORS,
+    super::iterate::CONSUMERS,
     super::collective::FAMILY,
     super::unchecked::FAMILY,
 ];
@@ -61,6 +65,8 @@ pub(super) enum Class {
     Enum(&'static Outline),
     Struct,
     Reference,
+    /// A range or an iterator.
+    Iterator,
     Other,
 }
 
@@ -157,10 +163,7 @@ impl Lowering<'_> {
             Place::Array(..) => Class::Array,
             Place::Pointer(_) => Class::Reference,
             Place::Choice(choice) => self.peek(&choice.options[0]),
-            Place::Memory(part) if self.is_element(part) => {
-                Class::Scalar(self.b.kernel()[part.memory].element)
-            }
-            Place::Memory(_) => Class::Memory,
+            Place::Memory(part) => part.class(),
             Place::Record(_) | Place::Late(_) => Class::Other,
         }
     }
@@ -169,7 +172,8 @@ impl Lowering<'_> {
         match value {
             Val::Scalar(value) => Class::Scalar(self.scalar_of(*value)),
             Val::Item => Class::Item,
-            Val::Array(_) => Class::Array,
+            Val::Array(_) | Val::Repeat(..) => Class::Array,
+            Val::Range(_) | Val::Iter(_) => Class::Iterator,
             Val::Enum(value) => Class::Enum(value.outline),
             Val::Struct(..) => Class::Struct,
             Val::Ref(_) => Class::Reference,

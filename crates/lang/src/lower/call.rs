@@ -86,7 +86,12 @@ impl Lowering<'_> {
             Some(Some(Taken::Borrowed(access))) => access,
             Some(_) => Access::Read,
         };
-        let place = self.referent(receiver, access)?;
+        let place = match traced {
+            None if !super::place::is_place(receiver) => {
+                self.temporary_receiver(receiver, access)?
+            }
+            _ => self.referent(receiver, access)?,
+        };
         let is_number = matches!(self.peek(&place), Class::Scalar(_));
         let call = Call {
             name,
@@ -129,6 +134,15 @@ impl Lowering<'_> {
         }];
         values.extend(self.arguments(&call)?);
         self.inline(traced, values)
+    }
+
+    /// The place of a built-in method's receiver that names none. An iterator's constants stay known.
+    fn temporary_receiver(&mut self, receiver: &Expr, access: Access) -> Flow<Place> {
+        let place = match self.expr(receiver)? {
+            value @ (Val::Ref(_) | Val::Range(_) | Val::Iter(_)) => Place::fixed(value),
+            value => self.located(receiver.at, |this| this.hold(value, "a temporary", access))?,
+        };
+        self.behind_references(place)
     }
 
     fn plain_impl(&self, ty: &str) -> Stop {

@@ -143,6 +143,11 @@ impl Lowering<'_> {
                     options,
                 )))
             }
+            (Val::Repeat(..) | Val::Large(_), _) | (_, Val::Repeat(..) | Val::Large(_)) => {
+                let [own, other] = [own, other].map(|array| Val::Ref(Place::fixed(array.clone())));
+                let either = self.widened(&own, &other, side)?;
+                self.behind(either).map(Val::Large)
+            }
             _ => Err(self.unlike()),
         }
     }

@@ -85,7 +85,7 @@ impl Lowering<'_> {
             Head::For(pattern, source) => {
                 let source = self.expr(source)?;
                 self.labelled(repetition.exit, |this| {
-                    this.iterate(source, &mut |this, element| {
+                    this.iterate(source, repetition.unroll, &mut |this, element| {
                         this.bind(pattern, element)?;
                         body(this)
                     })

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use lanework_ir::{Access, BinaryOp, CauseData, Op, Value};
 
+use super::builtin::Class;
 use super::closure::Code;
-use super::limits::MAX_ARRAY;
-use super::value::{Nominal, Part, Place, Range, Val};
+use super::value::{Nominal, Place, Range, Val};
 use super::{Flow, Lowering};
 use crate::probe::Known;
 use crate::tree::{Assignee, Expr, ExprKind, Fact, Statement};
@@ -121,6 +121,18 @@ impl Lowering<'_> {
         ))
     }
 
+    /// One side of a comparison. A slice or an array in memory is compared where it is.
+    fn compared(&mut self, expr: &Expr) -> Flow<Val> {
+        if !super::place::is_place(expr) {
+            return self.expr(expr);
+        }
+        let place = self.place(expr, Access::Read)?;
+        self.located(expr.at, |this| match this.peek(&place) {
+            Class::Array | Class::Memory => Ok(Val::Ref(this.checked(place, Access::Read))),
+            _ => this.load(&place),
+        })
+    }
+
     fn operator(&mut self, kind: &ExprKind) -> Flow<Value> {
         match *kind {
             ExprKind::Unary(op, x) => {
@@ -133,7 +145,7 @@ impl Lowering<'_> {
                 Ok(self.binary(op, x, y))
             }
             ExprKind::Compare(op, x, y) => {
-                let (x, y) = (self.expr(x)?, self.expr(y)?);
+                let (x, y) = (self.compared(x)?, self.compared(y)?);
                 self.compare_values(op, x, y)
             }
             ExprKind::Cast(x, to) => match (self.expr(x)?, self.fact(to)?) {
@@ -195,46 +207,24 @@ impl Lowering<'_> {
     fn repeat(&mut self, element: &Expr, length: Fact) -> Flow<Val> {
         let element = self.expr(element)?;
         match self.fact(length)? {
-            Known::Length(length)
-                if length.saturating_mul(element.scalars().len().max(1)) <= MAX_ARRAY =>
-            {
-                Ok(Val::Array(vec![element; length]))
-            }
-            _ => Err(self.refuse("this array is too long for one item", "keep it in a buffer")),
+            Known::Length(length) => self.repeated(element, length),
+            _ => Err(self.unsupported("this array")),
         }
     }
 
     fn range(&mut self, start: Option<&Expr>, end: Option<&Expr>, closed: bool) -> Flow<Val> {
-        let (start, end) = start
-            .zip(end)
-            .ok_or_else(|| self.unsupported("an open range"))?;
-        let (start, end) = (self.scalar_expr(start)?, self.scalar_expr(end)?);
-        Ok(Val::Range(Box::new(Range {
-            start,
-            end,
-            closed,
-            adaptors: Vec::new(),
-        })))
+        let mut bound = |expr: Option<&Expr>| expr.map(|expr| self.scalar_expr(expr)).transpose();
+        let (start, end) = (bound(start)?, bound(end)?);
+        Ok(Val::Range(Box::new(Range { start, end, closed })))
     }
 
     pub(super) fn shared(&mut self, fact: Fact, is_slice: bool, name: &str) -> Flow<Val> {
-        let Known::Shared(element, shape) = self.fact(fact)? else {
+        let Known::Shared(kind) = self.fact(fact)? else {
             return Err(self.unsupported("this type of shared memory"));
         };
-        if is_slice {
-            let memory = self.b.shared(name, element, &[&[1], &shape[..]].concat());
-            self.b.size_at_launch(memory, name);
-            return Ok(Val::Ref(Place::whole(memory)));
-        }
-        if !shape.is_empty() {
-            return Ok(Val::Ref(Place::whole(self.b.shared(name, element, &shape))));
-        }
-        let memory = self.b.shared(name, element, &[1]);
-        let indices = [self.b.constant(0_u64)].into_iter().collect();
-        Ok(Val::Ref(Place::Memory(Part {
-            memory,
-            indices,
-            checked: 1,
+        Ok(Val::Ref(Place::Memory(match is_slice {
+            true => self.declare_shared_slice(name, &kind),
+            false => self.declare_shared(name, &kind),
         })))
     }
 

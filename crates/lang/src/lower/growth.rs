@@ -6,8 +6,10 @@
 use std::cell::{self, OnceCell, RefCell};
 use std::rc::Rc;
 
-use lanework_ir::{Local, Scalar, Space};
+use lanework_ir::{Local, Scalar};
 
+use super::builtin::Class;
+use super::large::is_large;
 use super::value::{Cell, Enum, Place, Val};
 use super::{Flow, Lowering, Stop};
 use crate::tree::At;
@@ -56,7 +58,11 @@ pub(super) struct Template(Val, Vec<Scalar>);
 impl Site {
     /// The site of a part, whose name goes on from this one's.
     pub(super) fn part(&self, suffix: std::fmt::Arguments) -> Self {
-        let name = format!("{}{suffix}", self.name);
+        self.renamed(&format!("{}{suffix}", self.name))
+    }
+
+    pub(super) fn renamed(&self, name: &str) -> Self {
+        let name = name.to_owned();
         Self { name, ..*self }
     }
 
@@ -142,14 +148,18 @@ impl Lowering<'_> {
     /// The first store to a late place.
     pub(super) fn settle(&mut self, late: &Late, value: Val) -> Flow<()> {
         if self.comes_round(&late.site, &late.read) {
-            if !self.outlives_attempt(&value) {
+            let form = match is_large(&value).then(|| self.kind_of(&value)).flatten() {
+                Some(kind) => self.zeros_of(&kind),
+                None => value.clone(),
+            };
+            if !self.outlives_attempt(&form) {
                 return Err(self.moving_reference());
             }
-            let scalars = value
+            let scalars = form
                 .scalars()
                 .into_iter()
                 .map(|scalar| self.scalar_of(scalar));
-            let template = Template(value.clone(), scalars.collect());
+            let template = Template(form.clone(), scalars.collect());
             self.plan.payloads.insert(late.site.clone(), template);
         }
         let place = self.allocate(&value, &late.site)?;
@@ -163,10 +173,8 @@ impl Lowering<'_> {
                 (value.payloads.iter().flatten()).all(|part| self.outlives_attempt(part))
             }
             Val::Ref(Place::Fixed(value)) => self.outlives_attempt(value),
-            Val::Ref(Place::Memory(part)) => {
-                matches!(self.b.kernel()[part.memory].space, Space::Buffer(..))
-            }
-            Val::Ref(_) => false,
+            Val::Ref(Place::Memory(part)) => part.node.id < self.memories.parameters,
+            Val::Ref(_) | Val::Large(_) | Val::Iter(_) => false,
             _ => (value.parts().into_iter().flatten()).all(|part| self.outlives_attempt(part)),
         }
     }
@@ -195,12 +203,36 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_pointer(&mut self, pointer: &Pointer, value: Val) -> Flow<()> {
+        let value = match value {
+            Val::Ref(Place::Choice(choice)) => {
+                let mut store = |this: &mut Self, option: &Place| {
+                    this.store_pointer(pointer, Val::Ref(option.clone()))
+                        .map(|()| Val::UNIT)
+                };
+                return self.in_each(&choice, &mut store).map(drop);
+            }
+            // A whole slice takes the form of a part, so that one target can be either.
+            Val::Ref(place)
+                if self.plan.moving.contains(&pointer.site) && self.is_whole_slice(&place) =>
+            {
+                let (start, length) = (self.b.constant(0_u64), self.length(&place)?);
+                Val::Ref(self.window_of(place, start, length)?)
+            }
+            value => value,
+        };
+        if is_remade(&value, pointer.site.loops) {
+            return Err(self.refuse(
+                "a part of an array in registers is kept beyond the round of the loop that takes it",
+                "declare the array `mut`, which lets it live in memory, or keep the range instead",
+            ));
+        }
         let mut targets = pointer.targets.borrow_mut();
         let known = targets
             .iter()
             .position(|target| target.first.is_like(&value));
         if known.is_none() {
             if self.comes_round(&pointer.site, &pointer.read) {
+                self.plan.moving.insert(pointer.site.clone());
                 return Err(self.moving_reference());
             }
             targets.push(self.cell(&value, &pointer.site.name));
@@ -211,10 +243,27 @@ impl Lowering<'_> {
         self.store_cell(&targets[index], &value)
     }
 
+    fn is_whole_slice(&self, place: &Place) -> bool {
+        match place {
+            Place::Memory(part) if part.window.is_some() => false,
+            _ => matches!(self.peek(place), Class::Array | Class::Memory),
+        }
+    }
+
     fn moving_reference(&self) -> Stop {
         self.refuse(
             "a loop makes a reference point into another variable or buffer for its next round",
             "keep an index or a flag across rounds, and choose the reference inside the loop",
         )
+    }
+}
+
+/// Whether a value refers to a copy that is made anew by a loop inside so many others.
+fn is_remade(value: &Val, loops: usize) -> bool {
+    match value {
+        Val::Ref(Place::Memory(part)) => part.remade_by > loops,
+        Val::Ref(Place::Fixed(value)) => is_remade(value, loops),
+        Val::Enum(value) => (value.payloads.iter().flatten()).any(|part| is_remade(part, loops)),
+        _ => (value.parts().into_iter().flatten()).any(|part| is_remade(part, loops)),
     }
 }

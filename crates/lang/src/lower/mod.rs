@@ -17,8 +17,11 @@ mod control;
 mod expr;
 mod growth;
 mod iterate;
+mod large;
+mod layout;
 mod limits;
 mod matching;
+mod memory;
 mod message;
 mod methods;
 mod nominal;
@@ -26,14 +29,17 @@ mod numbers;
 mod option;
 mod pattern;
 mod place;
+mod slice;
 mod storage;
 mod unchecked;
 mod value;
+mod view;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use lanework_client::{Error, Result};
-use lanework_ir::{Builder, Const, Location, Memory, Span, Verified, verify_trusted};
+use lanework_client::{Error, Kind, Result, Table};
+use lanework_ir::{Builder, Location, Span, Verified, verify_trusted};
 
 use crate::probe::{Known, Traced};
 use crate::signature::{Declared, Parameter};
@@ -43,14 +49,23 @@ use growth::{Site, Template};
 pub(crate) use limits::STACK_BYTES;
 use value::{Place, Val};
 
+/// A kernel's source IR.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub(crate) kernel: Verified,
+    /// The contents of the buffers that it takes after its own parameters, if there are any.
+    pub(crate) tables: Option<Arc<[Table]>>,
+}
+
 /// Lowers one specialisation of a kernel.
-pub(crate) fn kernel(declared: &Declared, traced: &Traced) -> Result<Verified> {
+pub(crate) fn kernel(declared: &Declared, traced: &Traced) -> Result<Source> {
     let name = traced.function.name;
     let mut plan = Plan::default();
     loop {
         let planned = plan.len();
         let mut lowering = Lowering::new(declared, traced, &mut plan);
         let outcome = lowering.kernel(declared, traced);
+        let tables = lowering.tables();
         let kernel = lowering.b.finish();
         match outcome {
             _ if plan.len() > planned => {}
@@ -58,7 +73,9 @@ pub(crate) fn kernel(declared: &Declared, traced: &Traced) -> Result<Verified> {
             _ => {
                 // SAFETY: an index is unchecked only where the user has called an `unsafe` method with that contract.
                 let verified = unsafe { verify_trusted(kernel) };
-                return verified.map_err(|error| Error::refused(name, error));
+                let kernel = verified.map_err(|error| Error::refused(name, error))?;
+                let tables = (!tables.is_empty()).then(|| tables.into());
+                return Ok(Source { kernel, tables });
             }
         }
     }
@@ -69,22 +86,24 @@ pub(crate) fn kernel(declared: &Declared, traced: &Traced) -> Result<Verified> {
 struct Plan {
     /// The variables whose arrays are indexed by what is not constant.
     addressed: HashSet<At>,
-    /// The large constant arrays that are, which are filled in once, at the start.
-    tables: Vec<Table>,
+    /// Those of them that memory cannot hold after all, since a variant of an enum in them holds a reference.
+    in_registers: HashSet<At>,
+    /// The variants that arrays in private memory come to hold.
+    variants: HashMap<Site, Kind>,
+    /// The references that a loop moves, as from a slice to a part of it.
+    moving: HashSet<Site>,
     /// The payloads of enums that a loop reads before it comes to their first store.
     payloads: HashMap<Site, Template>,
 }
 
 impl Plan {
     fn len(&self) -> usize {
-        self.addressed.len() + self.tables.len() + self.payloads.len()
+        self.addressed.len()
+            + self.in_registers.len()
+            + self.variants.len()
+            + self.moving.len()
+            + self.payloads.len()
     }
-}
-
-#[derive(Clone, PartialEq)]
-struct Table {
-    shape: Vec<u64>,
-    elements: Vec<Const>,
 }
 
 /// Why an expression gives no value.
@@ -102,8 +121,11 @@ type Flow<T> = Result<T, Stop>;
 struct Lowering<'a> {
     b: Builder,
     plan: &'a mut Plan,
-    /// The memory of each of the plan's tables.
-    tables: Vec<Memory>,
+    /// The length of the plan when this attempt began.
+    planned: usize,
+    memories: layout::Memories,
+    /// How often the unrolled loops around repeat the code.
+    copies: u64,
     frame: Frame,
     /// The numbers of the loops around, the outermost first.
     loops: Vec<usize>,
@@ -153,8 +175,10 @@ impl<'a> Lowering<'a> {
     fn new(declared: &Declared, traced: &Traced, plan: &'a mut Plan) -> Self {
         Self {
             b: Builder::new(traced.function.name, declared.rank),
+            planned: plan.len(),
             plan,
-            tables: Vec::new(),
+            memories: layout::Memories::default(),
+            copies: 1,
             frame: Frame::new(traced.clone()),
             loops: Vec::new(),
             loop_count: 0,
@@ -178,23 +202,25 @@ impl<'a> Lowering<'a> {
             self.move_to(pattern.at);
             arguments.push(match *parameter {
                 Parameter::Data(ref kind) => {
-                    self.of_kind(kind, &|| (*name).to_owned(), &mut |this, name, scalar| {
+                    self.of_kind(kind, &|| (*name).to_owned(), &mut |this, name, kind| {
+                        let Kind::Scalar(scalar) = *kind else {
+                            return None;
+                        };
                         let parameter = this.b.scalar(name(), scalar);
-                        this.b.param(parameter)
+                        Some(Val::Scalar(this.b.param(parameter)))
                     })
                 }
                 Parameter::Constant(ref datum) => self.datum(datum),
                 Parameter::Buffer {
-                    element,
+                    ref element,
                     rank,
                     layout,
                     access,
-                } => Val::Ref(Place::whole(
-                    self.b.buffer(*name, element, rank, layout, access),
+                } => Val::Ref(Place::Memory(
+                    self.declare_buffer(name, element, rank, layout, access),
                 )),
             });
         }
-        self.fill_tables()?;
         self.inline(traced.clone(), arguments)
     }
 

@@ -9,17 +9,18 @@ use std::rc::Rc;
 use lanework_client::{Kind, Outline, Outlined, Record};
 use lanework_ir::{Access, CompareOp, Scalar, Value};
 
+use super::builtin::Class;
 use super::value::{Enum, Nominal, Place, Val};
 use super::{Flow, Lowering};
-use crate::probe::{Datum, Known};
+use crate::probe::Known;
 use crate::tree::{Expr, Fact};
 
 pub(super) const OPTION: &Outline = <Option<()>>::OUTLINE;
 pub(super) const RESULT: &Outline = <Result<(), ()>>::OUTLINE;
 pub(super) const ORDERING: &Outline = Ordering::OUTLINE;
 
-/// Gives the next scalar of a value, from its name and its type.
-type Scalars<'a, L> = &'a mut dyn FnMut(&mut L, &dyn Fn() -> String, Scalar) -> Value;
+/// Gives the next scalar of a value, from its name and its kind. It may also give a larger part whole.
+type Scalars<'a, L> = &'a mut dyn FnMut(&mut L, &dyn Fn() -> String, &Kind) -> Option<Val>;
 
 impl Lowering<'_> {
     /// A struct or a variant, whose fields are evaluated as written.
@@ -114,14 +115,6 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn datum(&mut self, datum: &Datum) -> Val {
-        let mut scalars = datum.scalars.iter();
-        self.of_kind(&datum.kind, &String::new, &mut |this, _, _| {
-            let scalar = scalars.next().expect("a value has the scalars of its kind");
-            this.b.constant(*scalar)
-        })
-    }
-
     /// A value of a kind, from its scalars in order.
     pub(super) fn of_kind(
         &mut self,
@@ -129,8 +122,11 @@ impl Lowering<'_> {
         name: &dyn Fn() -> String,
         next: Scalars<Self>,
     ) -> Val {
+        if let Some(value) = next(self, name, kind) {
+            return value;
+        }
         match kind {
-            Kind::Scalar(scalar) => Val::Scalar(next(self, name, *scalar)),
+            Kind::Scalar(_) => unreachable!("every scalar is given"),
             Kind::Tuple(parts) => Val::Record(
                 (parts.iter().enumerate())
                     .map(|(index, part)| {
@@ -148,11 +144,17 @@ impl Lowering<'_> {
                 self.of_record(record, name, next),
             ),
             Kind::Enum(variants) => {
-                let (outline, tag) = (variants[0].1.outline, next(self, name, Scalar::U32));
-                let payloads = variants.iter().map(|(_, record)| {
-                    let name = || format!("{}.{}", name(), record.name);
-                    Some(Val::Record(self.of_record(record, &name, next)))
-                });
+                let tag = self.of_kind(&Kind::Scalar(Scalar::U32), name, next);
+                let (outline, tag) = (variants[0].1.outline, tag.scalars()[0]);
+                let payloads =
+                    variants
+                        .iter()
+                        .zip(outline.variants)
+                        .map(|((_, record), variant)| {
+                            let name = || format!("{}.{}", name(), record.name);
+                            let is_there = record.fields.len() == variant.fields.len();
+                            is_there.then(|| Val::Record(self.of_record(record, &name, next)))
+                        });
                 let payloads = payloads.collect();
                 Val::Enum(Rc::new(Enum {
                     outline,
@@ -182,6 +184,7 @@ impl Lowering<'_> {
                 Val::Struct(nominal, _) => Some(nominal.clone()),
                 _ => None,
             },
+            Place::Memory(part) => part.nominal(),
             Place::Choice(choice) => self.nominal(&choice.options[0]),
             _ => None,
         }
@@ -189,6 +192,21 @@ impl Lowering<'_> {
 
     /// The place of a field of a struct or a tuple.
     pub(super) fn field(&mut self, place: &Place, name: &str, access: Access) -> Flow<Place> {
+        if self.peek(place) == Class::Iterator
+            && let Val::Range(range) = self.load(place)?
+            && let Some(end) = if name == "start" {
+                range.start
+            } else {
+                range.end
+            }
+        {
+            return match access {
+                Access::Read => Ok(Place::fixed(Val::Scalar(end))),
+                Access::Write => {
+                    Err(self.refuse("one end of a range is changed", "assign a whole range"))
+                }
+            };
+        }
         let index = match self.nominal(place) {
             Some(Nominal::Declared(outline)) => {
                 (outline.variants[0].fields.iter()).position(|field| *field == name)
@@ -215,6 +233,7 @@ impl Lowering<'_> {
     pub(super) fn tag(&mut self, place: &Place) -> Flow<Value> {
         let tag = match place.settled() {
             Place::Enum(place) => Val::Ref(place.tag.clone()),
+            Place::Memory(part) if let Some(tag) = part.tag() => Val::Ref(tag),
             Place::Fixed(value) if let Val::Enum(value) = &**value => Val::Scalar(value.tag),
             Place::Choice(choice) => self.in_each(choice, &mut |this, option| {
                 this.tag(option).map(Val::Scalar)
@@ -227,6 +246,7 @@ impl Lowering<'_> {
     /// The fields of a variant, as a tuple. There are none if the place cannot hold that variant.
     pub(super) fn payload(&mut self, place: &Place, variant: usize) -> Flow<Option<Place>> {
         match place.settled() {
+            Place::Memory(part) => Ok(part.payload(variant)),
             Place::Enum(place) => Ok(self.if_set(&place.payloads[variant])),
             Place::Fixed(value) if let Val::Enum(value) = &**value => {
                 Ok(value.payloads[variant].clone().map(Place::fixed))
@@ -292,6 +312,14 @@ impl Lowering<'_> {
                 self.expect_derived(value.outline, "Clone")?;
                 let mut payloads = value.payloads.iter().flatten();
                 payloads.try_for_each(|payload| self.expect_cloneable(payload))?;
+            }
+            Val::Repeat(..) | Val::Large(_) if let Some(kind) = self.kind_of(value) => {
+                self.expect_cloneable_kind(&kind)?
+            }
+            Val::Iter(iter) if iter.shares_state() => {
+                let problem =
+                    "this clones an iterator whose closure changes what it has taken with `move`";
+                return Err(self.refuse(problem, "make the iterator twice"));
             }
             _ => {}
         }

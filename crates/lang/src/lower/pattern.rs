@@ -216,6 +216,18 @@ impl Lowering<'_> {
     }
 
     fn test_parts(&mut self, pattern: &Pattern, place: &Place, cases: &Cases) -> Flow<Value> {
+        match pattern.kind {
+            PatternKind::Parts { parts, rest }
+                if matches!(self.peek(place), Class::Array | Class::Memory) =>
+            {
+                let fits = self.fits_patterns(place, parts.len(), rest.is_some())?;
+                self.both(fits, |this| this.test_pairs(pattern, place, cases))
+            }
+            _ => self.test_pairs(pattern, place, cases),
+        }
+    }
+
+    fn test_pairs(&mut self, pattern: &Pattern, place: &Place, cases: &Cases) -> Flow<Value> {
         let Some(pairs) = self.pairs(pattern, place)? else {
             return Ok(self.b.constant(false));
         };
@@ -269,6 +281,12 @@ impl Lowering<'_> {
             PatternKind::Named(_, inner) => inner,
             _ => pattern,
         };
+        if let (PatternKind::Parts { parts, rest }, Class::Array | Class::Memory) =
+            (&inner.kind, self.peek(place))
+        {
+            let elements = self.matched_elements(place, parts.len(), *rest)?;
+            return Ok(Some(parts.iter().zip(elements).collect()));
+        }
         let (mut names, mut place) = (&[][..], place.clone());
         if let Some(Nominal::Declared(outline)) = self.nominal(&place) {
             names = outline.variants[0].fields;

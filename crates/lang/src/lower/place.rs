@@ -3,7 +3,6 @@
 use lanework_ir::{Access, CauseData, CompareOp, Query, Scalar, Value};
 
 use super::builtin::Class;
-use super::storage::SMALL_ARRAY;
 use super::value::{Place, Val};
 use super::{Flow, Lowering, Stop};
 use crate::tree::{Expr, ExprKind};
@@ -52,7 +51,12 @@ impl Lowering<'_> {
                         "put `#[device]` on its `impl`",
                     ));
                 }
-                let indices = this.indices(index)?;
+                let indices = match this.expr(index)? {
+                    Val::Range(range) => return this.sub_slice(base, &range, access),
+                    Val::Item => this.query(Query::Global),
+                    index @ (Val::Scalar(_) | Val::Array(_)) => index.scalars().into_vec(),
+                    _ => return Err(this.unsupported("this index")),
+                };
                 indices
                     .into_iter()
                     .try_fold(base, |base, index| this.element(base, index, access))
@@ -101,7 +105,7 @@ impl Lowering<'_> {
             Place::Record(parts) | Place::Struct(_, parts) | Place::Array(_, parts) => {
                 Ok(parts.to_vec())
             }
-            Place::Memory(part) => self.elements(part, access),
+            Place::Memory(part) => self.parts_in_memory(part, access),
             Place::Fixed(value) if let Some(parts) = value.parts() => {
                 Ok(parts.iter().cloned().map(Place::fixed).collect())
             }
@@ -127,7 +131,8 @@ impl Lowering<'_> {
     /// The length of an array or a slice.
     pub(super) fn length(&mut self, place: &Place) -> Flow<Value> {
         let length = match place {
-            Place::Memory(part) => return Ok(self.dim(part.memory, part.indices.len())),
+            Place::Memory(part) => return Ok(self.part_length(part)),
+            Place::Fixed(array) if let Val::Repeat(_, length) = **array => length,
             Place::Choice(choice) => {
                 let length = self.in_each(choice, &mut |this, option| {
                     this.length(option).map(Val::Scalar)
@@ -139,19 +144,28 @@ impl Lowering<'_> {
         Ok(self.b.constant(length))
     }
 
-    /// What stands in brackets, as an index for each axis.
-    fn indices(&mut self, index: &Expr) -> Flow<Vec<Value>> {
-        match self.expr(index)? {
-            Val::Item => Ok(self.query(Query::Global)),
-            index @ (Val::Scalar(_) | Val::Array(_)) => Ok(index.scalars().into_vec()),
-            _ => Err(self.unsupported("a sub-slice")),
+    /// The element at an index that is known to be in bounds.
+    pub(super) fn element_within(
+        &mut self,
+        base: Place,
+        index: Value,
+        access: Access,
+    ) -> Flow<Place> {
+        match self.checked(base, access) {
+            Place::Memory(part) => Ok(Place::Memory(self.part_within(part, index))),
+            base => self.element(base, index, access),
         }
     }
 
     pub(super) fn element(&mut self, base: Place, index: Value, access: Access) -> Flow<Place> {
-        if let Place::Memory(mut part) = base {
-            part.indices.push(index);
-            return Ok(Place::Memory(part));
+        if let Place::Memory(part) = base {
+            return Ok(Place::Memory(self.index_part(part, index, access)));
+        }
+        if let Place::Fixed(array) = &base
+            && let Val::Repeat(element, length) = &**array
+        {
+            self.check_element(&base, index, *length, access);
+            return Ok(Place::fixed(Val::clone(element)));
         }
         if let Place::Choice(choice) = &base {
             let element = self.in_each(choice, &mut |this, option| {
@@ -169,22 +183,11 @@ impl Lowering<'_> {
             return Ok(elements.swap_remove(index as usize));
         }
         if let Place::Fixed(array) = &base
-            && array.scalars().len() > SMALL_ARRAY
-            && let Some(table) = self.table(array)
+            && let Some(table) = self.table_of(array)
         {
-            return self.element(Place::whole(table), index, access);
+            return self.element(Place::Memory(table), index, access);
         }
-        let length = self.b.constant(elements.len());
-        let name = self.name_of(&base);
-        self.check_index(
-            index,
-            length,
-            CauseData::OutOfBounds {
-                name,
-                axis: None,
-                access,
-            },
-        );
+        self.check_element(&base, index, elements.len(), access);
         match (base, elements.first()) {
             (_, first) if first.is_none() || known.is_some() => Err(Stop::Unreachable),
             // Any element will do for now: the kernel is lowered again, with the array in memory.
@@ -194,6 +197,12 @@ impl Lowering<'_> {
             (Place::Fixed(_), _) => self.select_element(elements, index),
             _ => Ok(Place::choice(self.cast(index, Scalar::U32), elements)),
         }
+    }
+
+    /// Checks an index into an array that is in no memory.
+    fn check_element(&mut self, array: &Place, index: Value, length: usize, access: Access) {
+        let (length, name, axis) = (self.b.constant(length), self.name_of(array), None);
+        self.check_index(index, length, CauseData::OutOfBounds { name, axis, access });
     }
 
     /// The element of an array that never changes, at an index that has been checked.

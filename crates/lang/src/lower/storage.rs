@@ -2,23 +2,27 @@
 
 use std::rc::Rc;
 
-use lanework_ir::{Access, BinaryOp, CauseData, CompareOp, Memory, Op, Scalar, Value};
+use lanework_ir::Access;
 
 use super::growth::Site;
-use super::value::{Cell, Nominal, Part, Place, Val};
-use super::{Flow, Lowering, Stop, Table};
+use super::large::is_large;
+use super::layout::scalar_count;
+use super::value::{Cell, Nominal, Place, Val};
+use super::{Flow, Lowering, Stop};
 
 /// The most scalars of an array that is handled one scalar at a time, by selects or by stores.
 pub(super) const SMALL_ARRAY: usize = 16;
 
 /// The most scalars of an array that starts as locals.
-const LOCAL_ARRAY: usize = 256;
+pub(super) const LOCAL_ARRAY: usize = 256;
 
 impl Lowering<'_> {
     /// A new place that holds a value, for the variable or the temporary that is being lowered.
     pub(super) fn hold(&mut self, value: Val, name: &str, access: Access) -> Flow<Place> {
         let scalars = value.scalars();
         let is_cheap = scalars.len() <= SMALL_ARRAY
+            || is_large(&value)
+            || matches!(value, Val::Iter(_))
             || scalars
                 .iter()
                 .all(|&scalar| self.constant(scalar).is_some());
@@ -53,24 +57,26 @@ impl Lowering<'_> {
                 };
                 Ok(Place::Struct(nominal.clone(), each(parts, &field)?))
             }
-            Val::Array(elements) => self.allocate_array(like, elements, site),
+            Val::Array(_) | Val::Repeat(..) | Val::Large(_) => self.allocate_array(like, site),
             Val::Enum(like) => self.allocate_enum(like, site),
             Val::Ref(_) => Ok(self.allocate_pointer(site)),
             _ => Ok(Place::Cell(Rc::new(self.cell(like, &site.name)))),
         }
     }
 
-    fn allocate_array(&mut self, like: &Val, elements: &[Val], site: &Site) -> Flow<Place> {
-        if let Some((shape, element)) = like.grid()
-            && (self.plan.addressed.contains(&site.at) || like.scalars().len() > LOCAL_ARRAY)
+    fn allocate_array(&mut self, like: &Val, site: &Site) -> Flow<Place> {
+        let is_addressed = self.plan.addressed.contains(&site.at) || like.parts().is_none();
+        if let Some(kind) = self.kind_of(like)
+            && (is_addressed || scalar_count(&kind) > LOCAL_ARRAY as u64)
+            && !self.plan.in_registers.contains(&site.at)
         {
-            return Ok(Place::whole(self.b.private(
-                &site.name,
-                self.scalar_of(element),
-                &shape,
-            )));
+            return self.declare_private(site, &kind).map(Place::Memory);
         }
-        let elements = elements.iter().enumerate();
+        let elements = like
+            .parts()
+            .ok_or_else(|| self.not_for_memory())?
+            .iter()
+            .enumerate();
         let places = elements
             .map(|(index, element)| self.allocate(element, &site.part(format_args!("[{index}]"))));
         Ok(Place::Array(site.at, places.collect::<Flow<_>>()?))
@@ -110,19 +116,13 @@ impl Lowering<'_> {
             Place::Enum(place) => self.load_enum(place),
             Place::Pointer(pointer) => self.load_pointer(pointer),
             Place::Choice(choice) => self.in_each(choice, &mut Self::load),
-            Place::Memory(part) if self.is_element(part) => {
-                Ok(Val::Scalar(self.b.load(part.memory, &part.indices)))
-            }
-            Place::Memory(part) => {
-                let elements = self.elements(part, Access::Read)?;
-                self.load_each(&elements).map(Val::Array)
-            }
+            Place::Memory(part) => self.load_part(part),
             // Rust reads no variable before it is set, so no path that is lowered leads here.
             Place::Late(_) => Err(Stop::Unreachable),
         }
     }
 
-    fn load_each(&mut self, places: &[Place]) -> Flow<Vec<Val>> {
+    pub(super) fn load_each(&mut self, places: &[Place]) -> Flow<Vec<Val>> {
         places.iter().map(|place| self.load(place)).collect()
     }
 
@@ -148,147 +148,9 @@ impl Lowering<'_> {
                 };
                 self.in_each(choice, &mut store).map(drop)
             }
-            (Place::Memory(part), Val::Scalar(value)) => {
-                self.b.store(part.memory, &part.indices, value);
-                Ok(())
-            }
-            (Place::Memory(part), Val::Array(values)) => self.store_array(part, values),
+            (Place::Memory(part), value) => self.store_part(part, value),
+            (place @ Place::Array(..), value) => self.copy_elements(place, &Place::fixed(value)),
             _ => Err(self.unsupported("this assignment")),
         }
-    }
-
-    fn store_array(&mut self, part: &Part, values: Vec<Val>) -> Flow<()> {
-        let scalars: Vec<_> = values.iter().flat_map(Val::scalars).collect();
-        if scalars.len() > SMALL_ARRAY && scalars.iter().all(|&scalar| scalar == scalars[0]) {
-            let part = self.check(part.clone(), Access::Write);
-            self.fill(part.memory, &part.indices, scalars[0]);
-            return Ok(());
-        }
-        let places = self.elements(part, Access::Write)?;
-        places
-            .iter()
-            .zip(values)
-            .try_for_each(|(place, value)| self.store(place, value))
-    }
-
-    /// Stores one value in every element under `indices`, with a loop for each axis that is left.
-    fn fill(&mut self, memory: Memory, indices: &[Value], value: Value) {
-        let Some(&length) = self.b.kernel()[memory].shape.get(indices.len()) else {
-            return self.b.store(memory, indices, value);
-        };
-        let [zero, one, length] = [0, 1, length].map(|number| self.b.constant(number));
-        let index = self.b.open(&[Scalar::U64.into()])[0];
-        let more = self.b.compare(CompareOp::Lt, index, length);
-        let head = self.b.close(&[more]);
-        self.b.open(&[]);
-        self.fill(memory, &[indices, &[index]].concat(), value);
-        let next = self.b.binary(BinaryOp::Add, index, one);
-        let body = self.b.close(&[next]);
-        self.b.inst(Op::Loop, &[zero], &[], &[head, body]);
-    }
-
-    /// The place of each element of an array in memory.
-    pub(super) fn elements(&mut self, part: &Part, access: Access) -> Flow<Vec<Place>> {
-        let Some(length) = self.fixed_length(part.memory, part.indices.len()) else {
-            return Err(self.refuse(
-                "a buffer is used as a whole",
-                "index it, one element at a time",
-            ));
-        };
-        if length > super::limits::MAX_ARRAY as u64 {
-            return Err(self.refuse(
-                "this array is too long to be used as a whole",
-                "index it, one element at a time",
-            ));
-        }
-        let part = self.check(part.clone(), access);
-        let element = |index| {
-            let mut element = part.clone();
-            element.indices.push(self.b.constant(index));
-            element.checked += 1;
-            Place::Memory(element)
-        };
-        Ok((0..length).map(element).collect())
-    }
-
-    /// Checks the indices that have not been.
-    pub(super) fn check(&mut self, mut part: Part, access: Access) -> Part {
-        for (axis, &index) in part.indices.iter().enumerate().skip(part.checked) {
-            let cause = CauseData::out_of_bounds(&self.b.kernel()[part.memory], axis, access);
-            let length = self.dim(part.memory, axis);
-            self.check_index(index, length, cause);
-        }
-        part.checked = part.indices.len();
-        part
-    }
-
-    pub(super) fn check_index(&mut self, index: Value, length: Value, cause: CauseData) {
-        let cause = self.b.cause(cause);
-        self.b.statement(Op::CheckIndex(cause), &[index, length]);
-    }
-
-    /// The length of an axis, which is a constant for an array.
-    pub(super) fn dim(&mut self, memory: Memory, axis: usize) -> Value {
-        match self.fixed_length(memory, axis) {
-            Some(length) => self.b.constant(length),
-            None => self.b.dim(memory, axis as u8),
-        }
-    }
-
-    /// The length of an axis, unless the launch gives it.
-    fn fixed_length(&self, memory: Memory, axis: usize) -> Option<u64> {
-        let data = &self.b.kernel()[memory];
-        (data.shape.get(axis).copied()).filter(|_| axis > 0 || data.length.is_none())
-    }
-
-    pub(super) fn is_element(&self, part: &Part) -> bool {
-        part.indices.len() >= self.b.kernel()[part.memory].rank
-    }
-
-    /// The memory of a large constant array, if the value is one and an earlier attempt has planned it.
-    pub(super) fn table(&mut self, value: &Val) -> Option<Memory> {
-        let (shape, _) = value.grid()?;
-        let elements = value
-            .scalars()
-            .iter()
-            .map(|&scalar| self.constant(scalar))
-            .collect::<Option<Vec<_>>>()?;
-        let table = Table { shape, elements };
-        match self
-            .plan
-            .tables
-            .iter()
-            .position(|planned| *planned == table)
-        {
-            Some(index) => self.tables.get(index).copied(),
-            None => {
-                self.plan.tables.push(table);
-                None
-            }
-        }
-    }
-
-    pub(super) fn fill_tables(&mut self) -> Flow<()> {
-        for Table { shape, elements } in self.plan.tables.clone() {
-            let scalar = elements
-                .first()
-                .map_or(Scalar::U8, |element| element.scalar());
-            let memory = self.b.private("a constant array", scalar, &shape);
-            let mut level: Vec<_> = elements
-                .into_iter()
-                .map(|element| Val::Scalar(self.b.constant(element)))
-                .collect();
-            for &length in shape.iter().rev() {
-                level = level
-                    .chunks(length as usize)
-                    .map(|row| Val::Array(row.to_vec()))
-                    .collect();
-            }
-            level
-                .into_iter()
-                .try_for_each(|whole| self.store(&Place::whole(memory), whole))?;
-            self.tables.push(memory);
-        }
-        Ok(())
     }
 }

@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use lanework_client::Outline;
-use lanework_ir::{Local, Memory, Value, Values};
+use lanework_ir::{Local, Value, Values};
 
 use super::closure::Code;
 use super::growth::{EnumPlace, Late, Pointer};
+use super::iterate::Iter;
+use super::memory::Part;
 use crate::tree::At;
 
 /// A value of the user's program.
@@ -19,10 +21,15 @@ pub(super) enum Val {
     Struct(Nominal, Vec<Val>),
     Enum(Rc<Enum>),
     Array(Vec<Val>),
-    /// A reference, whose indices have been checked. One to a slice or a `View` is to a whole memory.
+    /// A long array of one value, and its length.
+    Repeat(Rc<Val>, usize),
+    /// A long array, at a place that stays as it is.
+    Large(Place),
+    /// A reference or a view, whose indices have been checked.
     Ref(Place),
     Item,
     Range(Box<Range>),
+    Iter(Box<Iter>),
 }
 
 /// The type of a [`Val::Struct`].
@@ -42,20 +49,12 @@ pub(super) struct Enum {
     pub(super) payloads: Vec<Option<Val>>,
 }
 
-/// A range, with the adaptors that were called on it.
+/// A range, which may lack either end.
 #[derive(Clone)]
 pub(super) struct Range {
-    pub(super) start: Value,
-    pub(super) end: Value,
+    pub(super) start: Option<Value>,
+    pub(super) end: Option<Value>,
     pub(super) closed: bool,
-    pub(super) adaptors: Vec<Adaptor>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Adaptor {
-    Rev,
-    /// The step is a `u64` that is not zero.
-    StepBy(Value),
 }
 
 /// Where a value is kept.
@@ -81,15 +80,6 @@ pub(super) struct Cell {
     /// What was stored first. All that is stored is [like](Val::is_like) it.
     pub(super) first: Val,
     pub(super) locals: Vec<Local>,
-}
-
-/// An element of a memory or, with fewer indices than it has axes, an array within it.
-#[derive(Clone)]
-pub(super) struct Part {
-    pub(super) memory: Memory,
-    pub(super) indices: Values,
-    /// How many of the indices have been checked. A load or a store checks them all by itself.
-    pub(super) checked: usize,
 }
 
 /// One of several places, whose indices have been checked.
@@ -168,20 +158,15 @@ impl Val {
                     .collect(),
             })),
             Self::Ref(place) => Self::Ref(place.map(replace)),
+            Self::Repeat(element, length) => Self::Repeat(Rc::new(element.map(replace)), *length),
+            Self::Large(place) => Self::Large(place.map(replace)),
+            Self::Iter(iter) => Self::Iter(Box::new(iter.map(replace))),
             Self::Item => Self::Item,
-            Self::Range(range) => {
-                let (start, end) = (replace(range.start), replace(range.end));
-                let adaptors = range.adaptors.iter().map(|adaptor| match *adaptor {
-                    Adaptor::Rev => Adaptor::Rev,
-                    Adaptor::StepBy(step) => Adaptor::StepBy(replace(step)),
-                });
-                Self::Range(Box::new(Range {
-                    start,
-                    end,
-                    closed: range.closed,
-                    adaptors: adaptors.collect(),
-                }))
-            }
+            Self::Range(range) => Self::Range(Box::new(Range {
+                start: range.start.map(&mut *replace),
+                end: range.end.map(replace),
+                closed: range.closed,
+            })),
         }
     }
 
@@ -218,39 +203,27 @@ impl Val {
                     (this, that) => this.is_none() && that.is_none(),
                 })
             }
-            (Self::Ref(this), Self::Ref(that)) => this.is_like(that),
+            (Self::Ref(this), Self::Ref(that)) | (Self::Large(this), Self::Large(that)) => {
+                this.is_like(that)
+            }
+            (Self::Repeat(this, these), Self::Repeat(that, those)) => {
+                these == those && this.is_like(that)
+            }
+            (Self::Iter(this), Self::Iter(that)) => this.is_like(that),
             (Self::Scalar(_), Self::Scalar(_))
             | (Self::Item, Self::Item)
             | (Self::Range(_), Self::Range(_)) => true,
             _ => false,
         }
     }
-
-    /// The length of each axis of a scalar or of nested arrays of scalars, and one of the scalars.
-    pub(super) fn grid(&self) -> Option<(Vec<u64>, Value)> {
-        match self {
-            Self::Scalar(value) => Some((Vec::new(), *value)),
-            Self::Array(elements) => {
-                let (mut shape, value) = elements.first()?.grid()?;
-                shape.insert(0, elements.len() as u64);
-                Some((shape, value))
-            }
-            _ => None,
-        }
-    }
 }
 
 impl Place {
     pub(super) fn fixed(value: Val) -> Self {
-        Self::Fixed(Rc::new(value))
-    }
-
-    pub(super) fn whole(memory: Memory) -> Self {
-        Self::Memory(Part {
-            memory,
-            indices: Values::new(),
-            checked: 0,
-        })
+        match value {
+            Val::Large(place) => place,
+            value => Self::Fixed(Rc::new(value)),
+        }
     }
 
     pub(super) fn choice(index: Value, options: Vec<Self>) -> Self {
@@ -261,10 +234,7 @@ impl Place {
     pub(super) fn map(&self, replace: &mut dyn FnMut(Value) -> Value) -> Self {
         match self {
             Self::Fixed(value) => Self::fixed(value.map(replace)),
-            Self::Memory(part) => {
-                let indices = part.indices.iter().map(|&index| replace(index)).collect();
-                Self::Memory(Part { indices, ..*part })
-            }
+            Self::Memory(part) => Self::Memory(part.map(replace)),
             Self::Choice(choice) => Self::choice(
                 replace(choice.index),
                 choice
@@ -299,9 +269,7 @@ impl Place {
             (Self::Record(this), Self::Record(that))
             | (Self::Struct(_, this), Self::Struct(_, that))
             | (Self::Array(_, this), Self::Array(_, that)) => Rc::ptr_eq(this, that),
-            (Self::Memory(this), Self::Memory(that)) => {
-                this.memory == that.memory && this.indices.len() == that.indices.len()
-            }
+            (Self::Memory(this), Self::Memory(that)) => this.is_like(that),
             _ => false,
         }
     }

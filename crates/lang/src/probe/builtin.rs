@@ -9,7 +9,7 @@ use lanework_ir::Scalar;
 use super::Nothing;
 use crate::atomic::Word;
 use crate::lower::FAMILIES;
-use crate::{Atomic, Item, View};
+use crate::{Atomic, Item, View, ViewMut, ViewRef};
 
 /// A type that has built-in methods, where `NAMED` says that one of any type has the name in question. `Form`,
 /// which rustc infers, keeps the implementations apart.
@@ -44,6 +44,8 @@ built_in! {
     [T] [T]: (), Nothing, Self;
     [T, const N: usize] [T; N]: (), Self, Self;
     [T, const D: usize] View<T, D>: (), Self, Self;
+    [T, const D: usize] ViewRef<'_, T, D>: (), Self, Self;
+    [T, const D: usize] ViewMut<'_, T, D>: (), Self, Self;
     [const D: usize] Item<D>: (), Self, Self;
     [T: Word] Atomic<T>: (), Self, Self;
     [T] Option<T>: (), Self, Self;

@@ -1,76 +1,95 @@
 //! The types that memory holds.
 //!
-//! Each trait has a parameter `Form`, which rustc infers. It only keeps the implementation for every
-//! [`Element`] from overlapping with the others.
+//! Each trait has a parameter `Form`, which rustc infers. It only keeps the implementation for all
+//! [`Data`] from overlapping with that for atomics.
 
-use lanework_client::Element;
-use lanework_ir::{Const, Scalar};
+use lanework_client::{Data, Kind};
 
 use crate::atomic::{Atomic, Word};
-use crate::number::Number;
 
-/// The type of an element of a buffer or of shared memory.
+/// The type of an element of a buffer.
 #[diagnostic::on_unimplemented(
     message = "device memory cannot hold `{Self}`",
-    note = "it holds numbers to 64 bits, `bool`s and atomics"
+    note = "it holds atomics and `Data`: put `#[derive(Data)]` on a struct or an enum"
 )]
 pub trait Stored<Form> {
-    /// Its type in the IR.
-    const ELEMENT: Scalar;
+    /// Its structure.
+    fn kind() -> Kind;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Element> Stored<Scalar> for T {
-    const ELEMENT: Scalar = T::SCALAR;
+impl<T: Data> Stored<Kind> for T {
+    fn kind() -> Kind {
+        <T as Data>::kind()
+    }
 }
 
 impl<T: Word> Stored<()> for Atomic<T> {
-    const ELEMENT: Scalar = T::SCALAR;
+    fn kind() -> Kind {
+        Kind::Scalar(T::SCALAR)
+    }
 }
 
 /// A type that `shared!` takes.
 #[diagnostic::on_unimplemented(
     message = "shared memory cannot hold `{Self}`",
-    note = "it holds numbers to 64 bits, `bool`s and atomics, and arrays of them"
+    note = "it holds atomics, arrays of them, and `Data`: put `#[derive(Data)]` on a struct or an enum"
 )]
 pub trait Shared<Form> {
-    /// Adds the length of each axis to `shape`, and gives the type of the elements.
-    fn describe(shape: &mut Vec<u64>) -> Scalar;
+    /// Its structure.
+    fn kind() -> Kind;
 
     /// What it starts as.
     fn zeroed() -> Self;
 }
 
+/// An atomic, or nested arrays of one.
+pub trait Atomics {
+    /// [`Shared::kind`]
+    fn kind() -> Kind;
+
+    /// [`Shared::zeroed`]
+    fn zeroed() -> Self;
+}
+
 #[diagnostic::do_not_recommend]
-impl<T: Element> Shared<Scalar> for T {
-    fn describe(_: &mut Vec<u64>) -> Scalar {
-        T::SCALAR
+impl<T: Data> Shared<Kind> for T {
+    fn kind() -> Kind {
+        <T as Data>::kind()
     }
 
     fn zeroed() -> Self {
-        let mut values = Vec::new();
-        T::decode_into(&[0; 8], &mut values);
-        values[0]
+        T::take(&mut || 0)
     }
 }
 
-impl<T: Word> Shared<()> for Atomic<T> {
-    fn describe(_: &mut Vec<u64>) -> Scalar {
-        T::SCALAR
+#[diagnostic::do_not_recommend]
+impl<T: Atomics> Shared<()> for T {
+    fn kind() -> Kind {
+        <T as Atomics>::kind()
     }
 
     fn zeroed() -> Self {
-        Self::new(Number::of_const(Const::zero(T::SCALAR)))
+        <T as Atomics>::zeroed()
     }
 }
 
-impl<T: Shared<Form>, Form, const N: usize> Shared<[Form; 1]> for [T; N] {
-    fn describe(shape: &mut Vec<u64>) -> Scalar {
-        shape.push(N as u64);
-        T::describe(shape)
+impl<T: Word> Atomics for Atomic<T> {
+    fn kind() -> Kind {
+        Kind::Scalar(T::SCALAR)
     }
 
     fn zeroed() -> Self {
-        std::array::from_fn(|_| T::zeroed())
+        Self::new(T::take(&mut || 0))
+    }
+}
+
+impl<T: Atomics, const N: usize> Atomics for [T; N] {
+    fn kind() -> Kind {
+        Kind::Array(Box::new(<T as Atomics>::kind()), N)
+    }
+
+    fn zeroed() -> Self {
+        std::array::from_fn(|_| <T as Atomics>::zeroed())
     }
 }

@@ -38,7 +38,7 @@ pub enum Known {
     Scalar(Scalar),
     TypeName(&'static str),
     Length(usize),
-    Shared(Scalar, Vec<u64>),
+    Shared(Kind),
     /// A struct or an enum, and whether dropping it runs code.
     Outline(&'static Outline, bool),
     Callee(Callee),
@@ -169,8 +169,7 @@ impl Facts {
 
     /// Adds the type of a shared array.
     pub fn shared<T: Shared<Form>, Form>(&mut self, _: Slot<T>) {
-        let mut shape = Vec::new();
-        self.0.push(Known::Shared(T::describe(&mut shape), shape));
+        self.0.push(Known::Shared(T::kind()));
     }
 
     /// Adds a struct or an enum.

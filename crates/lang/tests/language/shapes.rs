@@ -110,10 +110,7 @@ fn only_arrays_that_need_an_address_are_in_memory() {
     let mut out = device().filled(4, 0).unwrap();
     let kernel = mixed(&mut out).kernel().unwrap();
     assert_eq!(arrays(&kernel, Space::Shared), [("tile", &[2, 3][..])]);
-    assert_eq!(
-        arrays(&kernel, Space::Private),
-        [("a constant array", &[20][..]), ("moving", &[2, 40][..])]
-    );
+    assert_eq!(arrays(&kernel, Space::Private), [("moving", &[2, 40][..])]);
     mixed(&mut out).launch_groups([1, 1]).unwrap();
     assert_eq!(out.to_vec().unwrap(), [16, 18, 23, 25]);
 }
