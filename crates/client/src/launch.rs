@@ -150,13 +150,21 @@ impl<'a> RawLaunch<'a> {
 
     /// Waits until the best code for the launch is ready, and runs nothing. If no group shape is set, it is the one
     /// that [`RawLaunch::launch_over_output`] would pick, or failing that [`RawLaunch::launch_groups`].
+    ///
+    /// A GPU's code also depends on the range, which is taken to be the output's. Another may need code of its own.
     pub fn prepare(&self) -> Result<()> {
         let device = self.validate()?;
         let range = self
             .output()
             .filter(|range| range.len() == self.kernel.rank());
         let group = self.group_for(device, range)?;
-        let extent: Extent = group.iter().map(|&items| items.into()).collect();
+        let can_run = |range: &&[usize]| {
+            !range.contains(&0) && (is_whole(range, &group) || !self.kernel.cooperates())
+        };
+        let extent: Extent = match range.filter(can_run) {
+            Some(range) => range.iter().map(|&items| items as u64).collect(),
+            None => group.iter().map(|&items| items.into()).collect(),
+        };
         let prepare = |dispatch: &Dispatch<'_>| device.runtime().prepare(dispatch);
         self.dispatch(self.bind(device)?.as_ref(), &group, &extent, prepare)
     }
@@ -230,11 +238,7 @@ impl<'a> RawLaunch<'a> {
         validate::rank(&self.kernel, "range", range.len())?;
         let group = self.group_for(device, Some(range))?;
         let extent = self.extent(range.iter().map(|&items| items as u128))?;
-        let is_whole = range
-            .iter()
-            .zip(&group)
-            .all(|(&items, &group)| items.is_multiple_of(group as usize));
-        if !is_whole && !range.contains(&0) && self.kernel.cooperates() {
+        if !is_whole(range, &group) && !range.contains(&0) && self.kernel.cooperates() {
             return Err(Error::PartialGroup {
                 kernel: self.kernel.name().into(),
                 range: range.into(),
@@ -307,4 +311,9 @@ impl<'a> RawLaunch<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether a range is made of whole groups.
+fn is_whole(range: &[usize], group: &[u32]) -> bool {
+    (range.iter().zip(group)).all(|(&items, &group)| items.is_multiple_of(group as usize))
 }

@@ -24,6 +24,8 @@ struct State {
     waiting: Mutex<Vec<Task>>,
     /// The group and the extent of each launch.
     launches: Mutex<Vec<(Vec<u32>, Vec<u64>)>>,
+    /// The extent of the last launch that was prepared.
+    prepared: Mutex<Vec<u64>>,
 }
 
 impl Mock {
@@ -42,6 +44,10 @@ impl Mock {
 
     pub fn take_launches(&self) -> Vec<(Vec<u32>, Vec<u64>)> {
         std::mem::take(&mut self.0.launches.lock().unwrap())
+    }
+
+    pub fn prepared_extent(&self) -> Vec<u64> {
+        self.0.prepared.lock().unwrap().clone()
     }
 
     pub fn lose_queue(&self) {
@@ -116,6 +122,7 @@ unsafe impl Runtime for Mock {
     }
 
     fn prepare(&self, dispatch: &Dispatch<'_>) -> Result<()> {
+        *self.0.prepared.lock().unwrap() = dispatch.extent().into();
         match dispatch.kernel().name() {
             "refused" => Err(Error::refused("refused", "it says so")),
             _ => Ok(()),

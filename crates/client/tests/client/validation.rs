@@ -271,3 +271,26 @@ fn default_groups_are_few_and_divide_the_range_where_items_cooperate() {
         }
     }
 }
+
+#[test]
+fn a_launch_is_prepared_for_the_range_of_its_output_if_that_can_run() {
+    let mock = Mock::default();
+    let device = mock.device();
+    for (cooperates, length, extent) in [
+        (false, 1000, 1000),
+        (false, 0, 64),
+        (true, 1024, 1024),
+        (true, 1000, 64),
+    ] {
+        let kernel = kernel("prepared", 1, |b| {
+            b.buffer("out", Scalar::U8, 1, Layout::Contiguous, Access::Write);
+            if cooperates {
+                b.statement(Op::Barrier, &[]);
+            }
+        });
+        let mut out = device.zeros_raw(Scalar::U8, &[length]).unwrap();
+        let launch = RawLaunch::new(&kernel, [Arg::Write(&mut out)]);
+        launch.group(&[64]).prepare().unwrap();
+        assert_eq!(mock.prepared_extent(), [extent]);
+    }
+}
