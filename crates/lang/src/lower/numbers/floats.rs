@@ -89,10 +89,9 @@ fn arithmetic<'b>(name: &str, operands: &[Term<'b>]) -> Option<Term<'b>> {
         ("recip", &[x]) => x.like(1.0) / x,
         ("fract", &[x]) => x - x.unary(UnaryOp::Trunc),
         ("round", &[x]) => {
-            // The fraction is exact, which `x + 0.5` would not be.
-            let whole = x.unary(UnaryOp::Trunc);
-            let rounds_away = x.like(0.5).at_most((x - whole).abs());
-            rounds_away.choose(whole + copysign(x.like(1.0), x), whole)
+            // With a whole half, the sum would round up from just below a tie.
+            let almost_half = by_type(0.5_f32.next_down(), 0.5_f64.next_down());
+            (x + copysign(x.like(almost_half), x)).unary(UnaryOp::Trunc)
         }
         ("to_degrees", &[x]) => x * by_type(1_f32.to_degrees(), 1_f64.to_degrees()),
         ("to_radians", &[x]) => x * by_type(1_f32.to_radians(), 1_f64.to_radians()),
