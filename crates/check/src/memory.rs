@@ -39,6 +39,7 @@ struct Bound<'a> {
     shadow: Option<Box<Shadow>>,
     /// Which bytes of its allocation are written, if some might not be.
     written: Option<&'a Written>,
+    buffer: Option<&'a RawBuffer>,
 }
 
 enum Home<'a> {
@@ -80,6 +81,7 @@ impl<'a> Memories<'a> {
                 axes,
                 shadow: None,
                 written: None,
+                buffer: None,
             }
         });
         Self {
@@ -108,7 +110,7 @@ impl<'a> Memories<'a> {
     pub(crate) fn bind(
         &mut self,
         memory: Memory,
-        buffer: &RawBuffer,
+        buffer: &'a RawBuffer,
         bytes: Bytes<'a>,
         written: Option<&'a Written>,
     ) {
@@ -121,6 +123,12 @@ impl<'a> Memories<'a> {
         bound.start = buffer.offset().wrapping_mul(buffer.element().bytes());
         bound.home = Home::Buffer(bytes);
         bound.written = written;
+        bound.buffer = Some(buffer);
+    }
+
+    /// The field that each index of the first axis stands for, in a buffer of structs or the like.
+    pub(crate) fn fields(&self, memory: Memory) -> Option<Vec<String>> {
+        self.all[memory.as_u32() as usize].buffer?.fields()
     }
 
     /// The length and the stride of an axis.

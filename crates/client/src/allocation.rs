@@ -1,10 +1,11 @@
 //! Keeps work on an allocation in order, and tracks the failures that have spoiled it.
 
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use lanework_ir::Access;
 use smallvec::SmallVec;
 
+use crate::planes::Planes;
 use crate::runtime::{Status, Storage, block_on};
 use crate::{Device, Result};
 
@@ -18,6 +19,8 @@ pub(crate) struct Allocation {
     pub(crate) device: Device,
     /// The number of elements.
     pub(crate) capacity: usize,
+    /// What it holds, if that is a part of a buffer of structs or the like.
+    pub(crate) planes: OnceLock<Arc<Planes>>,
     /// Held through every call that gives the runtime this storage: shared to read, and alone to write.
     history: RwLock<History>,
 }
@@ -28,6 +31,7 @@ impl Allocation {
             storage,
             device,
             capacity,
+            planes: OnceLock::new(),
             history: RwLock::default(),
         }
     }

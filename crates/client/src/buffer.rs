@@ -167,11 +167,8 @@ impl<T: Data, const D: usize> Buffer<T, D> {
         let (parts, planes) = match T::plain() {
             Some(plain) => (smallvec![make(device, plain.scalar, &shape)?], None),
             None => {
-                let planes = Planes::of::<T>();
-                (
-                    planes.allocate(device, &shape, make)?.into(),
-                    Some(Arc::new(planes)),
-                )
+                let planes = Arc::new(Planes::of::<T>());
+                (planes.allocate(device, &shape, make)?.into(), Some(planes))
             }
         };
         Ok(Self {

@@ -23,6 +23,8 @@ pub struct Race {
     pub memory: String,
     /// The element's index along each axis, as the kernel sees it.
     pub index: Vec<u64>,
+    /// The way from the element to the number that is meant, such as `.position[2]`. It is empty if the element is one.
+    pub field: String,
     /// Where the element and the items are.
     pub scope: RaceScope,
     /// What the two items did, in the order in which the runtime ran them.
@@ -86,6 +88,8 @@ pub enum UnwrittenRead {
         memory: String,
         /// The element's index along each axis, as the kernel sees it.
         index: Vec<u64>,
+        /// As in [`Race::field`].
+        field: String,
         /// The read.
         touch: Touch,
     },
@@ -94,6 +98,8 @@ pub enum UnwrittenRead {
     OnHost {
         /// The element's place in its allocation, whichever view it was read through.
         offset: usize,
+        /// As in [`Race::field`].
+        field: String,
     },
 }
 
@@ -125,6 +131,7 @@ impl Error {
         kernel: &str,
         memory: &str,
         index: Vec<u64>,
+        field: String,
         scope: RaceScope,
         touches: [Touch; 2],
     ) -> Self {
@@ -132,16 +139,24 @@ impl Error {
             kernel: kernel.into(),
             memory: memory.into(),
             index,
+            field,
             scope,
             touches,
         }))
     }
 
-    pub fn unwritten_read(kernel: &str, memory: &str, index: Vec<u64>, touch: Touch) -> Self {
+    pub fn unwritten_read(
+        kernel: &str,
+        memory: &str,
+        index: Vec<u64>,
+        field: String,
+        touch: Touch,
+    ) -> Self {
         Self::Unwritten(Box::new(UnwrittenRead::InKernel {
             kernel: kernel.into(),
             memory: memory.into(),
             index,
+            field,
             touch,
         }))
     }
@@ -180,6 +195,7 @@ impl fmt::Display for Race {
             kernel,
             memory,
             index,
+            field,
             scope,
             touches: [first, second],
         } = self;
@@ -197,7 +213,7 @@ impl fmt::Display for Race {
         };
         write!(
             f,
-            "kernel `{kernel}` has a race on {space}`{memory}{index:?}`\n  {first}\n  {second}\n  {remedy}"
+            "kernel `{kernel}` has a race on {space}`{memory}{index:?}{field}`\n  {first}\n  {second}\n  {remedy}"
         )
     }
 }
@@ -221,14 +237,15 @@ impl fmt::Display for UnwrittenRead {
                 kernel,
                 memory,
                 index,
+                field,
                 touch: Touch { item, location, .. },
             } => write!(
                 f,
-                "kernel `{kernel}` read `{memory}{index:?}`, which was never written, at {location}\n  item {item:?}: "
+                "kernel `{kernel}` read `{memory}{index:?}{field}`, which was never written, at {location}\n  item {item:?}: "
             ),
-            Self::OnHost { offset } => write!(
+            Self::OnHost { offset, field } => write!(
                 f,
-                "the host read element {offset} of an allocation, which was never written\n  "
+                "the host read `[{offset}]{field}` of an allocation, which was never written\n  "
             ),
         }?;
         f.write_str("write the element first, or make the buffer with `zeros`")

@@ -12,7 +12,7 @@ use lanework_ir::{Const, Op, Scalar, eval};
 use crate::data::Fetch;
 use crate::geometry::Axes;
 use crate::runtime::block_on;
-use crate::{Data, Device, RawBuffer, Result};
+use crate::{Data, Device, Kind, RawBuffer, Result};
 
 /// The types that planes have, in the order of a buffer's allocations.
 const WORDS: [Scalar; 5] = [
@@ -45,6 +45,8 @@ pub fn words(scalars: &[Scalar]) -> impl Iterator<Item = Scalar> {
 /// Where each scalar of a type is.
 #[derive(Debug)]
 pub(crate) struct Planes {
+    /// The type, or the one that it was converted from. It names the scalars.
+    kind: fn() -> Kind,
     scalars: Vec<Scalar>,
     /// The allocation and the plane of each scalar.
     places: Vec<(usize, usize)>,
@@ -59,10 +61,10 @@ impl Planes {
     pub(crate) fn of<T: Data>() -> Self {
         let mut scalars = Vec::new();
         T::put_zeros(&mut |zero| scalars.push(zero.scalar()));
-        Self::new(scalars)
+        Self::new(T::kind, scalars)
     }
 
-    fn new(scalars: Vec<Scalar>) -> Self {
+    fn new(kind: fn() -> Kind, scalars: Vec<Scalar>) -> Self {
         let mut allocations: Vec<_> = words(&scalars).map(|word| (word, 0)).collect();
         let place = |&scalar: &Scalar| {
             let at = (allocations.iter().position(|&(own, _)| own == word(scalar)))
@@ -73,6 +75,7 @@ impl Planes {
         let places = scalars.iter().map(place).collect();
         allocations[0].1 = allocations[0].1.max(1);
         Self {
+            kind,
             scalars,
             places,
             allocations,
@@ -81,7 +84,7 @@ impl Planes {
 
     /// Makes the allocations for elements in a shape.
     pub(crate) fn allocate(
-        &self,
+        self: &Arc<Self>,
         device: &Device,
         shape: &[usize],
         make: fn(&Device, Scalar, &[usize]) -> Result<RawBuffer>,
@@ -89,7 +92,14 @@ impl Planes {
         (self.scalars.iter()).try_for_each(|&scalar| device.info().check_element(scalar))?;
         (self.allocations.iter())
             .map(|&(word, planes)| make(device, word, &[&[planes], shape].concat()))
+            .map(|part| part.map(|part| self.adopt(part)))
             .collect()
+    }
+
+    /// Lets a new allocation know what its planes are.
+    fn adopt(self: &Arc<Self>, part: RawBuffer) -> RawBuffer {
+        part.allocation.planes.get_or_init(|| self.clone());
+        part
     }
 
     pub(crate) fn fill<T: Data>(&self, parts: &mut [RawBuffer], value: &T) -> Result<()> {
@@ -176,10 +186,12 @@ impl Planes {
             true => floats.next().unwrap_or(old),
             false => old,
         });
-        let new = Self::new(scalars.collect());
+        let new = Arc::new(Self::new(self.kind, scalars.collect()));
         if new.scalars == self.scalars {
             (self.scalars.iter()).try_for_each(|&scalar| device.info().check_element(scalar))?;
-            let copies = parts.iter().map(|part| part.copy_to(device, None));
+            let copies = parts
+                .iter()
+                .map(|part| Ok(self.adopt(part.copy_to(device, None)?)));
             return Ok((self.clone(), copies.collect::<Result<_>>()?));
         }
         let mut copies = new.allocate(device, &parts[0].shape()[1..], Device::zeros_raw)?;
@@ -196,7 +208,7 @@ impl Planes {
             }
         }
         write_all(&mut copies, &bytes)?;
-        Ok((Arc::new(new), copies))
+        Ok((new, copies))
     }
 
     fn blank(&self, count: usize) -> Bytes {
@@ -227,6 +239,43 @@ impl Planes {
             2 => bytemuck::pod_read_unaligned::<u16>(from).into(),
             4 => bytemuck::pod_read_unaligned::<u32>(from).into(),
             _ => bytemuck::pod_read_unaligned(from),
+        }
+    }
+}
+
+impl RawBuffer {
+    /// If the first axis counts planes, the path from an element to the scalar of each, such as `.position[2]`.
+    #[doc(hidden)]
+    pub fn fields(&self) -> Option<Vec<String>> {
+        let (planes, mut all) = (self.allocation.planes.get()?, Vec::new());
+        add_paths(&(planes.kind)(), "", &mut all);
+        let own =
+            (planes.scalars.iter().zip(all)).filter(|&(&scalar, _)| word(scalar) == self.element);
+        Some(own.map(|(_, path)| path).collect())
+    }
+}
+
+/// Adds the path to each scalar of a type, in order. An enum's own path stands for its variant's index.
+fn add_paths(kind: &Kind, path: &str, all: &mut Vec<String>) {
+    let mut part = |kind: &Kind, step: String| add_paths(kind, &format!("{path}{step}"), all);
+    match kind {
+        Kind::Scalar(_) => all.push(path.into()),
+        Kind::Tuple(parts) => {
+            (parts.iter().zip(0..)).for_each(|(kind, at)| part(kind, format!(".{at}")))
+        }
+        Kind::Array(element, length) => {
+            (0..*length).for_each(|at| part(element, format!("[{at}]")))
+        }
+        Kind::Struct(record) => {
+            (record.fields.iter()).for_each(|(name, kind)| part(kind, format!(".{name}")))
+        }
+        Kind::Enum(variants) => {
+            part(&Kind::Scalar(Scalar::U32), String::new());
+            for (_, variant) in variants {
+                for (name, kind) in &variant.fields {
+                    part(kind, format!(".{}.{name}", variant.name));
+                }
+            }
         }
     }
 }

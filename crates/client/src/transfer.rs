@@ -152,12 +152,18 @@ impl RawBuffer {
     /// Refuses to give the host an element that the runtime knows was never written.
     fn check_written(&self) -> Result<()> {
         let mut runs = self.byte_runs(self.geometry.dense_axes);
-        match self.storage().first_unwritten(&mut runs) {
-            Some(byte) => Err(Error::Unwritten(Box::new(UnwrittenRead::OnHost {
-                offset: byte / self.element.bytes(),
-            }))),
-            None => Ok(()),
-        }
+        let Some(byte) = self.storage().first_unwritten(&mut runs) else {
+            return Ok(());
+        };
+        let (offset, fields) = (
+            byte / self.element.bytes(),
+            self.fields().unwrap_or_default(),
+        );
+        let in_a_plane = self.allocation.capacity / fields.len().max(1);
+        Err(Error::Unwritten(Box::new(UnwrittenRead::OnHost {
+            offset: offset % in_a_plane,
+            field: fields.get(offset / in_a_plane).cloned().unwrap_or_default(),
+        })))
     }
 
     /// A copy on the device without the gaps, if a read would otherwise transfer any and one can be made cheaply.

@@ -12,14 +12,17 @@ impl Launch<'_> {
     pub(super) fn report(&self, step: usize, mistake: Mistake) -> Error {
         let (_, place, memory) = self.program.steps[step].touch().expect("it touches memory");
         let value = |&register: &u32| self.registers[register as usize];
-        let index = match place {
+        let mut index: Vec<u64> = match place {
             Place::Indices(indices) => indices.iter().map(value).collect(),
             Place::Offset { base, lane, .. } => vec![value(base).wrapping_add(value(lane))],
         };
+        let field = (self.memories.fields(memory))
+            .and_then(|fields| fields.into_iter().nth(index.remove(0) as usize));
+        let field = field.unwrap_or_default();
         let (kernel, memory) = (self.kernel.name(), &self.kernel[memory]);
         let touch = self.touch(step, self.item());
         let Mistake::Race { earlier } = mistake else {
-            return Error::unwritten_read(kernel, &memory.name, index, touch);
+            return Error::unwritten_read(kernel, &memory.name, index, field, touch);
         };
         let author = self.memories.clock.author(earlier);
         let group = (points(self.groups()).nth(author.group)).expect("the group has run");
@@ -32,7 +35,7 @@ impl Launch<'_> {
             _ => RaceScope::BetweenGroups,
         };
         let touches = [self.touch(author.step, item), touch];
-        Error::race(kernel, &memory.name, index, scope, touches)
+        Error::race(kernel, &memory.name, index, field, scope, touches)
     }
 
     fn touch(&self, step: usize, item: Point) -> Touch {

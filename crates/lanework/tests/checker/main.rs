@@ -1,10 +1,12 @@
 //! Bugs planted in users' kernels. The checker must find each at the right lines and items, and must be silent about
 //! its mended twin.
 
+mod cooperation;
 mod global;
 mod nans;
 mod settings;
 mod shared;
+mod structs;
 mod unwritten;
 
 use std::fmt::Debug;
@@ -38,7 +40,7 @@ fn assert_race<const D: usize>(
     let Err(Error::Race(race)) = result else {
         panic!("no race, but {result:?}")
     };
-    let found = format!("{}{:?}", race.memory, race.index);
+    let found = format!("{}{:?}{}", race.memory, race.index, race.field);
     assert_eq!((&*found, race.scope), (element, scope), "{race}");
     for (touch, (kind, item, snippet)) in race.touches.iter().zip(touches) {
         assert_eq!((touch.kind, &touch.item[..]), (kind, &item[..]), "{race}");

@@ -49,6 +49,15 @@ fn the_root_of_a_negative_variance() -> Result<()> {
 }
 
 #[test]
+fn a_nan_that_only_sways_a_comparison() {
+    #[kernel]
+    fn is_small(at: Item, x: &mut [f32]) {
+        x[at] = if x[at].sqrt() < 1.0 { 1.0 } else { 0.0 };
+    }
+    assert_nan(run(is_small, &[-4.0]), 0, "sqrt", &[-4.0], ".sqrt() <");
+}
+
+#[test]
 fn a_softmax_that_overflows() -> Result<()> {
     #[kernel]
     fn planted(at: Item, x: &mut [f32]) {
@@ -103,5 +112,70 @@ fn a_nan_that_is_given_or_named_is_not_made() -> Result<()> {
         };
     }
     assert!(run(mark, &[f32::NAN, 1.0, 1.0])?.iter().all(|x| x.is_nan()));
+    Ok(())
+}
+
+#[test]
+fn a_sum_over_a_subgroup_or_a_group() -> Result<()> {
+    #[kernel(group = 4)]
+    fn of_lanes(at: Item, x: &mut [f32]) {
+        x[at] = at.subgroup_inclusive_sum(x[at]);
+    }
+    #[kernel(group = 4)]
+    fn of_items(at: Item, x: &mut [f32]) {
+        x[at] = at.group_sum(x[at]);
+    }
+    let data = [1.0, f32::INFINITY, f32::NEG_INFINITY, 1.0];
+    assert_nan(
+        run(of_lanes, &data),
+        2,
+        "subgroup_inclusive_sum",
+        &[],
+        "at.subgroup_",
+    );
+    assert_nan(
+        run(of_items, &data),
+        0,
+        "group_reduce_sum",
+        &[],
+        "at.group_sum",
+    );
+    assert_eq!(run(of_items, &[1.0; 4])?, [4.0; 4]);
+    assert!(run(of_items, &[1.0, f32::NAN, 1.0, 1.0])?[0].is_nan());
+    Ok(())
+}
+
+/// Some of these are several operations, of which none may make a NaN that the method does not give.
+#[test]
+fn methods_that_give_numbers_are_not_blamed() -> Result<()> {
+    #[kernel]
+    fn all(at: Item, x: &mut [f32]) {
+        let y = x[at];
+        let results = [
+            y.round(),
+            y.signum(),
+            y.recip(),
+            y.powi(-3),
+            y.powi(at.index() as i32),
+            y.abs().powf(y),
+            y.midpoint(y),
+            y.midpoint(1.0),
+            y.next_up(),
+            y.next_down(),
+            y.clamp(-1.0, 1.0),
+            y.tanh(),
+            y.asinh(),
+            y.hypot(y),
+            y.atan2(y),
+            y.erfc(),
+            f16::from_f32(y).to_f32(),
+        ];
+        x[at] = 0.0;
+        for result in results {
+            x[at] += result.is_nan() as u8 as f32;
+        }
+    }
+    let data = [0.0, -0.0, -2.5, f32::MAX, f32::INFINITY, f32::NEG_INFINITY];
+    assert_eq!(run(all, &data)?, [0.0; 6]);
     Ok(())
 }
