@@ -363,6 +363,11 @@ impl Lowering<'_> {
         {
             return Ok(None);
         }
+        let is_one_array =
+            |side: &Place| is_in_registers(side) && !matches!(side, Place::Choice(_));
+        if is_one_array(&x) && is_one_array(&y) {
+            return Ok(None);
+        }
         let lengths = [self.length(&x)?, self.length(&y)?];
         if lengths.iter().all(|&length| {
             self.constant(length)
