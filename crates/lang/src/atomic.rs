@@ -70,22 +70,44 @@ impl<T: Word> Atomic<T> {
         self.update(BinaryOp::Sub, value)
     }
 
+    /// Keeps the lesser. Floats skip a NaN, and −0 is less than +0.
+    pub fn fetch_min(&self, value: T) -> T {
+        self.update(BinaryOp::Min, value)
+    }
+
+    /// Keeps the greater. Floats skip a NaN, and +0 is greater than −0.
+    pub fn fetch_max(&self, value: T) -> T {
+        self.update(BinaryOp::Max, value)
+    }
+
+    /// Stores `new` if the value has the bits of `current`. It gives the value from before, as `Ok` if it did.
+    ///
+    /// It never fails for no reason. Do not make a lock of it: an item that waits for another may wait for ever.
+    ///
+    /// ```
+    /// use lanework_lang::prelude::*;
+    ///
+    /// #[device]
+    /// fn multiply(cell: &Atomic<f32>, factor: f32) {
+    ///     let mut old = cell.load();
+    ///     while let Err(seen) = cell.compare_exchange(old, old * factor) {
+    ///         old = seen;
+    ///     }
+    /// }
+    /// ```
+    pub fn compare_exchange(&self, current: T, new: T) -> Result<T, T> {
+        match self.load() {
+            old if old.to_const() == current.to_const() => Ok(self.swap(new)),
+            old => Err(old),
+        }
+    }
+
     fn update(&self, op: BinaryOp, value: T) -> T {
         self.swap(apply(op, self.load(), value))
     }
 }
 
 impl<T: Word + Integer> Atomic<T> {
-    /// Keeps the lesser.
-    pub fn fetch_min(&self, value: T) -> T {
-        self.update(BinaryOp::Min, value)
-    }
-
-    /// Keeps the greater.
-    pub fn fetch_max(&self, value: T) -> T {
-        self.update(BinaryOp::Max, value)
-    }
-
     /// Bitwise and.
     pub fn fetch_and(&self, value: T) -> T {
         self.update(BinaryOp::And, value)

@@ -11,6 +11,7 @@ use crate::{Item, View};
 #[derive(Debug)]
 pub struct Signature<const D: usize> {
     group: Option<[u32; D]>,
+    fast_math: bool,
     parameters: Vec<(&'static str, Parameter)>,
     /// The scalars of the `#[comptime]` arguments that are yet to be declared.
     constants: Vec<Const>,
@@ -21,6 +22,7 @@ pub struct Signature<const D: usize> {
 pub(crate) struct Declared {
     pub(crate) rank: usize,
     pub(crate) group: Option<Vec<u32>>,
+    pub(crate) fast_math: bool,
     /// Those after the item, with their names.
     pub(crate) parameters: Vec<(&'static str, Parameter)>,
 }
@@ -42,6 +44,7 @@ impl<const D: usize> Signature<D> {
     pub(crate) fn new(constants: Vec<Const>) -> Self {
         Self {
             group: None,
+            fast_math: false,
             parameters: Vec::new(),
             constants,
         }
@@ -49,6 +52,11 @@ impl<const D: usize> Signature<D> {
 
     /// Compiles only if the first parameter is our [`Item`].
     pub fn item(&self, _: Slot<Item<D>>) {}
+
+    /// Opts in to fast maths.
+    pub fn fast_math(&mut self) {
+        self.fast_math = true;
+    }
 
     /// Fixes the group shape.
     pub fn group(&mut self, shape: impl Shape<D>) {
@@ -96,6 +104,7 @@ impl<const D: usize> Signature<D> {
         Declared {
             rank: D,
             group: self.group.map(Vec::from),
+            fast_math: self.fast_math,
             parameters: self.parameters,
         }
     }

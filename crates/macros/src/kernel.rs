@@ -33,6 +33,9 @@ fn launcher(root: &TokenStream, options: &Options, mut function: ItemFn) -> Resu
         &source,
         "write a free kernel that takes the value as an argument",
     )?;
+    let fast_math = options
+        .fast_math
+        .then(|| quote!(__lanework_signature.fast_math();));
     let group = (options.group.as_ref()).map(|shape| quote!(__lanework_signature.group(#shape);));
     if let ReturnType::Type(_, ty) = &function.sig.output
         && !matches!(bare(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
@@ -112,6 +115,7 @@ fn launcher(root: &TokenStream, options: &Options, mut function: ItemFn) -> Resu
                 let declare: fn(&mut #root::Signature<#rank>) = |__lanework_signature| {
                     __lanework_signature.item(#root::Slot::<#item>::new());
                     #group
+                    #fast_math
                     #(#declarations)*
                 };
                 (declare, { #trace })
@@ -125,6 +129,7 @@ fn launcher(root: &TokenStream, options: &Options, mut function: ItemFn) -> Resu
 struct Options {
     group: Option<Expr>,
     float: Option<Ident>,
+    fast_math: bool,
 }
 
 impl Options {
@@ -135,9 +140,12 @@ impl Options {
                 options.group = Some(option.value()?.parse()?);
             } else if option.path.is_ident("float") && options.float.is_none() {
                 options.float = Some(option.value()?.parse()?);
+            } else if option.path.is_ident("fast_math") && !options.fast_math {
+                options.fast_math = true;
             } else {
-                return Err(option
-                    .error("expected one `group = 256` or `group = [16, 16]`, or `float = F`"));
+                return Err(option.error(
+                    "expected one `group = 256` or `group = [16, 16]`, `float = F` or `fast_math`",
+                ));
             }
             Ok(())
         });

@@ -29,7 +29,8 @@ use quote::quote;
 /// Makes a function a kernel: calling it with buffers gives a `Launch`.
 ///
 /// The first parameter is an `Item`. `#[kernel(group = 256)]` or `#[kernel(group = [16, 16])]` fixes the
-/// group shape. A `#[comptime]` parameter is compiled in, once for each value.
+/// group shape. A `#[comptime]` parameter is compiled in, once for each value. `#[kernel(fast_math)]` lets floats
+/// be fused, and divided by way of a reciprocal.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     kernel::expand(
@@ -75,7 +76,8 @@ pub fn data(item: TokenStream) -> TokenStream {
 /// Makes a function a kernel: calling it with buffers gives a `Launch`.
 ///
 /// The first parameter is an `Item`. `#[kernel(group = 256)]` or `#[kernel(group = [16, 16])]` fixes the
-/// group shape. A `#[comptime]` parameter is compiled in, once for each value.
+/// group shape. A `#[comptime]` parameter is compiled in, once for each value. `#[kernel(fast_math)]` lets floats
+/// be fused, and divided by way of a reciprocal.
 #[proc_macro_attribute]
 pub fn facade_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     kernel::expand(&quote!(::lanework::__private), options.into(), item.into()).into()

@@ -13,6 +13,9 @@ pub(super) const TESTS: &[Test] = &[
     case!(each_operation_on_64_bit_integers).needs(&[Need::I64, Need::Atomics64]),
     case!(each_operation_on_f64).needs(&[Need::F64, Need::Atomics64]),
     case!(methods_under_contention),
+    case!(exchanges_under_contention),
+    case!(exchange_compares_bits),
+    case!(float_extremes_under_contention),
     case!(tickets_are_unique),
     case!(tickets_in_shared_memory),
     case!(swaps_lose_nothing),
@@ -145,6 +148,89 @@ fn methods_under_contention(device: &Device) -> Result<()> {
     same("unsigned", &cells.to_vec()?, want);
     let want = [i32::min, i32::max].map(|step| x.iter().map(|&x| x as i32).fold(0, step));
     same("signed", &signed.to_vec()?, want);
+    Ok(())
+}
+
+fn exchanges_under_contention(device: &Device) -> Result<()> {
+    #[device]
+    fn multiply(cell: &Atomic<u32>, factor: u32) {
+        let mut old = cell.load();
+        while let Err(seen) = cell.compare_exchange(old, old.wrapping_mul(factor)) {
+            old = seen;
+        }
+    }
+    #[kernel(group = 32)]
+    fn products(at: Item, cells: &mut [Atomic<u32>], sum: &mut [Atomic<f32>], x: &[u32]) {
+        let part = shared!([Atomic<u32>; 1]);
+        // Just one item of the group finds it at zero.
+        if part[0].compare_exchange(0, 1).is_ok() {
+            cells[2].fetch_add(1);
+        }
+        multiply(&cells[0], x[at] | 1);
+        multiply(&part[0], x[at] | 1);
+        at.barrier();
+        if at.local() == 0 {
+            multiply(&cells[1], part[0].load());
+        }
+        let mut old = sum[0].fetch_add(0.5);
+        while let Err(seen) = sum[0].compare_exchange(old, old + 2.0) {
+            old = seen;
+        }
+    }
+    let x = words(14, 320);
+    let (mut cells, mut sum) = (device.filled(3, 1u32)?, device.zeros::<f32>(1)?);
+    products(&mut cells, &mut sum, &device.upload(&x)?).launch(320)?;
+    let product = x.iter().map(|x| x | 1).fold(1, u32::wrapping_mul);
+    same("cells", &cells.to_vec()?, [product, product, 11]);
+    same("sum", &sum.to_vec()?, [800.0]);
+    Ok(())
+}
+
+fn exchange_compares_bits(device: &Device) -> Result<()> {
+    #[device]
+    fn exchange(cell: &Atomic<f32>, expected: f32) -> f32 {
+        match cell.compare_exchange(expected, 7.0) {
+            Ok(_) => cell.load(),
+            Err(found) => found,
+        }
+    }
+    #[kernel]
+    fn each(at: Item, out: &mut [f32], cells: &mut [Atomic<f32>], expected: &[f32]) {
+        out[at] = exchange(&cells[at], expected[at]);
+    }
+    let (held, expected) = ([f32::NAN, -0.0, 1.5, 1.5], [f32::NAN, 0.0, 1.5, 2.5]);
+    let (mut out, mut cells) = (device.zeros::<f32>(4)?, device.upload(&held)?);
+    each(&mut out, &mut cells, &device.upload(&expected)?).launch(4)?;
+    let want = [7.0, -0.0, 7.0, 1.5];
+    same("results", &out.to_vec()?, want);
+    let plain = [0, 1, 2, 3].map(|at| exchange(&Atomic::new(held[at]), expected[at]));
+    same("results on the host", &plain, want);
+    Ok(())
+}
+
+fn float_extremes_under_contention(device: &Device) -> Result<()> {
+    #[kernel(group = 32)]
+    fn extremes(at: Item, cells: &mut [Atomic<f32>], x: &[f32]) {
+        let most = shared!([Atomic<f32>; 1]);
+        cells[0].fetch_min(x[at]);
+        cells[1].fetch_max(x[at]);
+        cells[2].fetch_min(0f32.copysign(x[at]));
+        most[0].fetch_max(x[at]);
+        at.barrier();
+        cells[3].fetch_max(most[0].load());
+    }
+    let number = |word: &u32| {
+        if word.is_multiple_of(5) {
+            f32::NAN
+        } else {
+            *word as i32 as f32
+        }
+    };
+    let x: Vec<f32> = words(15, 320).iter().map(number).collect();
+    let mut cells = device.filled(4, f32::NAN)?;
+    extremes(&mut cells, &device.upload(&x)?).launch(320)?;
+    let [least, most] = [f32::min, f32::max].map(|step| x.iter().copied().fold(0.0, step));
+    same("extremes", &cells.to_vec()?, [least, most, -0.0, most]);
     Ok(())
 }
 

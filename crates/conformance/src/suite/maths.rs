@@ -18,6 +18,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(special_values_in_f32),
     case!(special_values_in_f64).needs(&[Need::F64]),
     case!(same_bits_however_the_operand_arrives).strict(),
+    case!(fast_math_stays_near),
     per_value!(no_contraction).strict().needs(&[Need::F64]),
     per_value!(no_reassociation).strict(),
     per_value!(maximum_skips_nan).strict(),
@@ -115,6 +116,40 @@ fn same_bits_however_the_operand_arrives(device: &Device) -> Result<()> {
         out[0]
     );
     same("results", &out, [out[0]; 57]);
+    Ok(())
+}
+
+fn fast_math_stays_near(device: &Device) -> Result<()> {
+    #[device]
+    fn liberties(x: f32, scale: f32) -> f32 {
+        let mut sum = 3.0 * x + 1.0;
+        for n in 0..5 {
+            sum += n as f32 / x;
+        }
+        let powers = x.powf(5.0) + x.powf(-2.0) + x.powf(0.5) + x.powf(-0.5) + x.powf(1.5);
+        (9.0 - x * 0.5)
+            + (x * 7.0 - 1.0)
+            + sum / scale
+            + powers / 3.0
+            + x.max(1.0)
+            + 2.0 * x.min(scale)
+    }
+    #[kernel(fast_math, group = 16)]
+    fn fast(at: Item, x: &mut [f32], scale: f32) {
+        x[at] = liberties(x[at], scale);
+    }
+    let x: Vec<f32> = (1..=50).map(|n| n as f32 * 0.06).collect();
+    let mut out = device.upload(&x)?;
+    assert!(fast(&mut out, 1.7).kernel()?.allows_fast_math());
+    fast(&mut out, 1.7).launch(50)?;
+    for (got, x) in out.to_vec()?.into_iter().zip(x) {
+        // All terms are positive, so the relative errors of the longest chain add up at worst.
+        let want = liberties(x, 1.7);
+        assert!(
+            (got - want).abs() <= 16.0 * f32::EPSILON * want,
+            "{x} gave {got}, not {want}"
+        );
+    }
     Ok(())
 }
 

@@ -1,9 +1,10 @@
 //! The built-in methods of items and atomics.
 
-use lanework_ir::{Access, AtomicOp, Op, Query, UnaryOp, Value};
+use lanework_ir::{Access, AtomicOp, CompareOp, Op, Query, Scalar, UnaryOp, Value};
 
 use super::builtin::{Call, Class, Family};
-use super::value::{Place, Val};
+use super::nominal::RESULT;
+use super::value::{Enum, Place, Val};
 use super::{Flow, Lowering};
 
 #[rustfmt::skip]
@@ -11,7 +12,7 @@ pub(super) const FAMILY: Family = Family {
     names: &[
         "index", "local", "group", "group_size", "group_count", "extent", "barrier", 
         "load", "store", "swap", "fetch_add", "fetch_sub", "fetch_min", "fetch_max", "fetch_and", "fetch_or",
-        "fetch_xor",
+        "fetch_xor", "compare_exchange",
     ],
     changing: &[],
     lower: |this, call| match this.peek(&call.receiver) {
@@ -59,6 +60,7 @@ impl Lowering<'_> {
             "fetch_and" => AtomicOp::And,
             "fetch_or" => AtomicOp::Or,
             "fetch_xor" => AtomicOp::Xor,
+            "compare_exchange" => AtomicOp::CompareExchange,
             _ => return Ok(None),
         };
         let mut place = call.receiver.clone();
@@ -74,7 +76,19 @@ impl Lowering<'_> {
             });
         }
         let old = self.atomic(op, &place, &operands)?;
+        if op == AtomicOp::CompareExchange {
+            return self.exchanged(old, operands[0]).map(Some);
+        }
         Ok(Some(if call.name == "store" { Val::UNIT } else { old }))
+    }
+
+    /// `Ok(old)` if that has the bits that were expected, else `Err(old)`.
+    fn exchanged(&mut self, old: Val, expected: Value) -> Flow<Val> {
+        let [found, expected] = [self.scalar(old.clone())?, expected].map(|x| self.unsigned(x));
+        let failed = self.compare(CompareOp::Ne, found, expected);
+        let mut result = Enum::new(RESULT, self.cast(failed, Scalar::U32));
+        result.payloads.fill(Some(Val::Record(vec![old])));
+        Ok(Val::Enum(result.into()))
     }
 
     fn atomic(&mut self, op: AtomicOp, place: &Place, operands: &[Value]) -> Flow<Val> {

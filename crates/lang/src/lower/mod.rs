@@ -190,6 +190,9 @@ impl<'a> Lowering<'a> {
 
     fn kernel(&mut self, declared: &Declared, traced: &Traced) -> Flow<Val> {
         self.move_to(traced.function.body.at);
+        if declared.fast_math {
+            self.b.allow_fast_math();
+        }
         if let Some(group) = &declared.group {
             self.b.set_group(group);
         }
