@@ -111,6 +111,10 @@ fn faulted_item_skips_an_endless_loop(device: &Device) -> Result<()> {
 
 fn group_waits_for_what_the_faulted_item_should_have_written(device: &Device) -> Result<()> {
     #[kernel(group = 24)]
+    #[allow(
+        clippy::while_immutable_condition,
+        reason = "other items write shared memory"
+    )]
     fn wait(at: Item, out: &mut [u32], x: &[u32], victim: usize) {
         let done = shared!([u32; 1]);
         if at.local() == victim % 24 {
@@ -146,6 +150,10 @@ fn items_loop_on_what_the_faulted_item_should_have_written(device: &Device) -> R
 /// The loop that would not end stands before the statement that faults.
 fn inner_loop_waits_for_what_the_last_round_should_have_written(device: &Device) -> Result<()> {
     #[kernel(group = 24)]
+    #[allow(
+        clippy::while_immutable_condition,
+        reason = "other items write shared memory"
+    )]
     fn relay(at: Item, out: &mut [u32], x: &[u32], victim: usize) {
         let finished = shared!([u32; 1]);
         for round in 0..x.len() as u32 {

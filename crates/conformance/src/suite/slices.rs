@@ -45,7 +45,7 @@ fn every_kind_of_range(i: usize, x: &[u32], k: usize) -> u32 {
 fn shrinking_in_a_loop(i: usize, mut x: &[u32], k: usize) -> u32 {
     x = &x[i..];
     let mut sum = 0_u32;
-    while !x.is_empty() && x[0] % 4 != 0 {
+    while !x.is_empty() && !x[0].is_multiple_of(4) {
         sum = sum.wrapping_add(x[x.len() - 1] ^ x[0]);
         x = if x.len() > k { &x[k..] } else { &x[1..] };
     }
