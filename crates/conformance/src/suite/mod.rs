@@ -6,6 +6,7 @@ mod atomics;
 mod barriers;
 mod buffers;
 mod collectives;
+mod closures;
 mod contention;
 mod control;
 mod division;
@@ -19,6 +20,7 @@ mod launches;
 mod lengths;
 mod limits;
 pub(crate) mod maths;
+mod matching;
 mod methods;
 mod native;
 mod opcodes;
@@ -33,6 +35,8 @@ mod slices;
 pub(crate) mod stress;
 mod subgroups;
 mod unchecked;
+mod structs;
+mod traits;
 mod validation;
 mod views;
 mod widths;
@@ -43,6 +47,10 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     worked::TESTS,
     division::TESTS,
     language::TESTS,
+    structs::TESTS,
+    traits::TESTS,
+    closures::TESTS,
+    matching::TESTS,
     methods::TESTS,
     halves::TESTS,
     control::TESTS,

@@ -1,0 +1,166 @@
+//! Closures, and functions that are passed by name.
+
+use super::oracle::{per_index, per_value};
+use super::structs::mix;
+use crate::harness::*;
+
+pub(super) const TESTS: &[Test] = &[
+    per_value!(captures_by_reference_and_by_move),
+    per_value!(closure_that_changes_a_variable),
+    per_value!(closure_with_state_of_its_own),
+    per_value!(return_leaves_only_the_closure),
+    per_index!(closures_passed_to_helpers),
+    per_value!(closures_returned_and_stored),
+    per_value!(functions_passed_by_name),
+    per_value!(variable_set_again_after_a_capture),
+];
+
+#[device]
+fn repeat(count: u32, mut act: impl FnMut(u32)) {
+    for step in 0..count {
+        act(step);
+    }
+}
+
+#[device]
+fn twice<F: Fn(u32) -> u32>(change: F, x: u32) -> u32 {
+    change(change(x))
+}
+
+#[device]
+fn captures_by_reference_and_by_move(x: u32, k: u32) -> u32 {
+    let (mut factor, table) = (k, [3, 1, 4, 1]);
+    let before = move |value: u32| value % 100 * factor;
+    factor += 2;
+    let after = |value: u32| value % 100 * factor + table[value as usize % 4];
+    mix(before(x), after(x))
+}
+
+#[device]
+fn closure_that_changes_a_variable(x: u32, k: u32) -> u32 {
+    let (mut hash, mut counts) = (k, [0_u32; 3]);
+    let mut add = |word: u32| {
+        hash = mix(hash, word);
+        counts[word as usize % 3] += 1;
+    };
+    add(x);
+    repeat(x % 4, &mut add);
+    repeat(2, |outer| repeat(k, |inner| add(outer + inner)));
+    mix(hash, counts[0] + 100 * counts[2])
+}
+
+#[device]
+fn closure_with_state_of_its_own(x: u32, k: u32) -> u32 {
+    let mut count = k;
+    let mut next = move || {
+        count += 1;
+        count
+    };
+    let mut hash = next();
+    let mut copy = next;
+    for _ in 0..x % 5 {
+        hash = mix(hash, next());
+    }
+    mix(mix(hash, copy()), count)
+}
+
+#[device]
+fn return_leaves_only_the_closure(x: u32, k: u32) -> u32 {
+    let root = |square| {
+        for root in 0..5 {
+            if root * root == square {
+                return root;
+            }
+        }
+        k
+    };
+    if x == 3 {
+        return 1000;
+    }
+    10 * root(x) + root(k)
+}
+
+#[device]
+fn count_where(x: &[u32], test: &impl Fn(&u32) -> bool) -> u32 {
+    let mut count = 0;
+    for word in x {
+        count += test(word) as u32;
+    }
+    count
+}
+
+#[device]
+fn closures_passed_to_helpers(i: usize, x: &[u32], k: usize) -> u32 {
+    let rank = count_where(x, &|word| word.count_ones() < x[i].count_ones());
+    twice(
+        |value| twice(|inner| inner.rotate_left(k as u32), value) ^ rank,
+        x[i],
+    )
+}
+
+#[device]
+fn scaler(factor: u32) -> impl Fn(u32) -> u32 {
+    move |value| value.wrapping_mul(factor)
+}
+
+#[device]
+struct Mapped<F> {
+    start: u32,
+    change: F,
+}
+
+#[device]
+impl<F: Fn(u32) -> u32> Mapped<F> {
+    fn then(self, next: impl Fn(u32) -> u32) -> Mapped<impl Fn(u32) -> u32> {
+        Mapped {
+            start: self.start,
+            change: move |value| next((self.change)(value)),
+        }
+    }
+
+    fn run(&self) -> u32 {
+        (self.change)(self.start)
+    }
+}
+
+#[device]
+fn closures_returned_and_stored(x: u32, k: u32) -> u32 {
+    let change = if x.is_multiple_of(2) { scaler(k) } else { scaler(x) };
+    Mapped { start: x, change }
+        .then(|value| value.swap_halves())
+        .then(scaler(3))
+        .run()
+}
+
+#[device]
+trait Halves {
+    fn swap_halves(self) -> Self;
+}
+
+#[device]
+impl Halves for u32 {
+    fn swap_halves(self) -> Self {
+        self.rotate_left(16)
+    }
+}
+
+#[device]
+fn combine(with: impl Fn(u32, u32) -> u32, x: u32, k: u32) -> u32 {
+    with(x, k)
+}
+
+#[device]
+#[allow(clippy::unnecessary_map_on_constructor, reason = "these methods are what is tested")]
+fn functions_passed_by_name(x: u32, k: u32) -> u32 {
+    let own = Some(x).map(u32::swap_halves).map_or(0, Halves::swap_halves);
+    combine(mix, combine(u32::max, own, k), twice(u32::count_ones, x))
+}
+
+#[device]
+fn variable_set_again_after_a_capture(x: u32, k: u32) -> u32 {
+    let mut chosen = &x;
+    let read = || *chosen;
+    let count = || chosen.count_ones();
+    chosen = &k;
+    mix(read() ^ count(), *chosen)
+}
