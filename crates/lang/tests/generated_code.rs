@@ -1,7 +1,7 @@
 //! What the compilers make of unchecked indices and subgroups, and what the checker does.
 
 use lanework_client::{Device, Error};
-use lanework_ir::{Op, Verified};
+use lanework_ir::{Inst, Op, Verified};
 use lanework_lang::prelude::*;
 use lanework_opt::{Indexing, Specialisation, Target, lower, plan_for_gpu};
 
@@ -71,6 +71,52 @@ fn an_unchecked_index_leaves_no_check_but_the_checkers() -> lanework_client::Res
         error.ends_with("item [1]: index 5, but `x` has 5 elements"),
         "{error}"
     );
+    Ok(())
+}
+
+#[test]
+fn sub_slices_and_structs_lose_only_the_unchecked_index() -> lanework_client::Result<()> {
+    #[derive(Clone, Copy, Debug, Data)]
+    struct Pair {
+        key: u8,
+        values: [f32; 2],
+    }
+    #[kernel]
+    fn last<const IS_CHECKED: bool>(at: Item, pairs: &mut [Pair], k: usize) {
+        let half = pairs.len() / 2;
+        if IS_CHECKED {
+            // SAFETY: it runs only on the checker, which checks every index.
+            unsafe { pairs[..half].get_unchecked_mut(at.index()) }.values[k] = 1.0;
+        } else {
+            // SAFETY: as above.
+            let pair = unsafe { pairs.get_unchecked_mut(at.index()) };
+            pair.values[1] = pair.key as f32;
+            println!("{pair:?}");
+        }
+    }
+    let pair = Pair {
+        key: 3,
+        values: [0.0; 2],
+    };
+    let mut pairs = checker().upload(&[pair; 4])?;
+    let (result, output) =
+        lanework_client::capture_output(|| last::<false>(&mut pairs, 0).launch(1));
+    result?;
+    assert_eq!(output.stdout, "Pair { key: 3, values: [0.0, 3.0] }\n");
+
+    let inner = last::<true>(&mut pairs, 2).kernel()?;
+    let lowered = lower(&inner, &spec(), &Target::new(256, 16, |_| true)).unwrap();
+    let kernel = lowered.kernel();
+    let is_two = |length| {
+        kernel
+            .def(length)
+            .is_some_and(|def| kernel[def].op == Op::Const(2_u64.into()))
+    };
+    let checks_field =
+        |inst: Inst| matches!(kernel[inst].op, Op::Fault(_)) && is_two(kernel[inst].args[1]);
+    assert!(kernel.walk(kernel.body()).any(checks_field), "{kernel}");
+    last::<true>(&mut pairs, 0).launch(3)?;
+    assert!(matches!(pairs.to_vec(), Err(Error::Fault(fault)) if fault.length() == Some(2)));
     Ok(())
 }
 

@@ -1,10 +1,13 @@
 //! Shared memory that is sized at launch.
 
+use lanework_lang::Data;
+
 use crate::harness::*;
 
 pub(super) const TESTS: &[Test] = &[
     case!(each_launch_gives_a_length),
     case!(arrays_have_their_own_lengths),
+    case!(structs_and_sub_slices),
     case!(the_length_bounds_each_index),
     case!(lengths_are_checked_before_a_launch),
 ];
@@ -67,6 +70,35 @@ fn arrays_have_their_own_lengths(device: &Device) -> Result<()> {
         .shared_len("bins", 5)
         .launch(32)?;
     same("tallies", &out.to_vec()?, [4010; 32]);
+    Ok(())
+}
+
+fn structs_and_sub_slices(device: &Device) -> Result<()> {
+    #[derive(Clone, Copy, Data)]
+    struct Entry {
+        weight: u8,
+        ends: [u32; 2],
+    }
+    #[kernel(group = 16)]
+    fn weigh(at: Item, out: &mut [u32]) {
+        let (entries, me) = (shared!([Entry]), at.local());
+        if me < entries.len() {
+            entries[me] = Entry {
+                weight: me as u8,
+                ends: [1, 3],
+            };
+        }
+        at.barrier();
+        let all_but_first = entries[1..].iter();
+        out[at] = all_but_first
+            .map(|entry| entry.weight as u32 * entry.ends[1])
+            .sum();
+    }
+    for (length, want) in [(5, 30), (70, 360)] {
+        let mut out = device.zeros::<u32>(16)?;
+        weigh(&mut out).shared_len("entries", length).launch(16)?;
+        same("sums", &out.to_vec()?, [want; 16]);
+    }
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! `get_unchecked` and `get_unchecked_mut`.
 
-use lanework_ir::{Access, Op, Query, Scalar};
+use lanework_ir::{Access, Op, Scalar};
 
 use super::builtin::{Call, Class, Family, access_of};
 use super::value::Val;
@@ -20,7 +20,6 @@ impl Lowering<'_> {
     fn unchecked(&mut self, call: &Call, access: Access) -> Flow<Val> {
         let mut place = self.checked(call.receiver.clone(), access);
         let indices = match self.arguments(call)?.pop() {
-            Some(Val::Item) => self.query(Query::Global),
             Some(index @ (Val::Scalar(_) | Val::Array(_))) => index.scalars().into_vec(),
             _ => {
                 return Err(self.refuse(
