@@ -125,7 +125,11 @@ impl<F: Fn(u32) -> u32> Mapped<F> {
 
 #[device]
 fn closures_returned_and_stored(x: u32, k: u32) -> u32 {
-    let change = if x.is_multiple_of(2) { scaler(k) } else { scaler(x) };
+    let change = if x.is_multiple_of(2) {
+        scaler(k)
+    } else {
+        scaler(x)
+    };
     Mapped { start: x, change }
         .then(|value| value.swap_halves())
         .then(scaler(3))
@@ -150,7 +154,10 @@ fn combine(with: impl Fn(u32, u32) -> u32, x: u32, k: u32) -> u32 {
 }
 
 #[device]
-#[allow(clippy::unnecessary_map_on_constructor, reason = "these methods are what is tested")]
+#[allow(
+    clippy::unnecessary_map_on_constructor,
+    reason = "these methods are what is tested"
+)]
 fn functions_passed_by_name(x: u32, k: u32) -> u32 {
     let own = Some(x).map(u32::swap_halves).map_or(0, Halves::swap_halves);
     combine(mix, combine(u32::max, own, k), twice(u32::count_ones, x))

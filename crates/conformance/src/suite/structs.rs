@@ -319,13 +319,21 @@ fn constant_structs_and_enums(x: u32, k: u32) -> u32 {
 }
 
 #[device]
-#[allow(clippy::unnecessary_lazy_evaluations, reason = "these methods are what is tested")]
+#[allow(
+    clippy::unnecessary_lazy_evaluations,
+    reason = "these methods are what is tested"
+)]
 fn halved(x: u32) -> Option<u32> {
     x.is_multiple_of(2).then(|| x / 2)
 }
 
 #[device]
-#[allow(clippy::unnecessary_lazy_evaluations, clippy::map_flatten, clippy::or_then_unwrap, reason = "these methods are what is tested")]
+#[allow(
+    clippy::unnecessary_lazy_evaluations,
+    clippy::map_flatten,
+    clippy::or_then_unwrap,
+    reason = "these methods are what is tested"
+)]
 fn option_methods(x: u32, k: u32) -> u32 {
     let (a, b) = (halved(x % 64), halved(x / 4 % 64 + k));
     let options = [
@@ -355,7 +363,11 @@ fn option_methods(x: u32, k: u32) -> u32 {
 }
 
 #[device]
-#[allow(clippy::unnecessary_lazy_evaluations, clippy::map_flatten, reason = "these methods are what is tested")]
+#[allow(
+    clippy::unnecessary_lazy_evaluations,
+    clippy::map_flatten,
+    reason = "these methods are what is tested"
+)]
 fn options_changed_in_place(x: u32, k: u32) -> u32 {
     let (mut a, mut b, mut c) = (halved(x % 64), halved(x / 2 % 64), None);
     if let Some(value) = a.as_mut() {

@@ -403,7 +403,10 @@ fn magnitude_of<T: Magnitude>(x: T) -> T {
 }
 
 #[device]
-#[allow(clippy::cast_abs_to_unsigned, reason = "these methods are what is tested")]
+#[allow(
+    clippy::cast_abs_to_unsigned,
+    reason = "these methods are what is tested"
+)]
 fn trait_method_with_a_built_in_name(x: u32, k: u32) -> u32 {
     let signed = (x % 50) as i32 - 25;
     magnitude(k);

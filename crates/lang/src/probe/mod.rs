@@ -88,6 +88,13 @@ impl<T: crate::Float> Slot<T> {
     }
 }
 
+impl<T, const N: usize> Slot<[T; N]> {
+    /// Stands for a mutable reference to the array, whose traits' methods come before those of its slice.
+    pub fn mutable_array_or<'a, Other>(self, _: Other) -> &'a mut [T; N] {
+        never()
+    }
+}
+
 impl Slot<Nothing> {
     /// Gives a stand-in, where there is no type to test.
     pub fn value_or<Other>(self, other: Other) -> Other {
@@ -113,6 +120,11 @@ pub trait NotThis<T: ?Sized>: Sized {
     /// Stands for a reference to one.
     fn reference_or<'a, Other>(self, _: Other) -> &'a T {
         never()
+    }
+
+    /// It is no array.
+    fn mutable_array_or<Other>(self, other: Other) -> Other {
+        other
     }
 
     /// It is no reference.

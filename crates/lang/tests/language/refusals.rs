@@ -116,7 +116,8 @@ fn a_trait_method_with_a_built_in_name() {
 fn an_array_too_long_for_an_item() {
     #[kernel]
     fn huge(at: Item, x: &mut [u32]) {
-        let table = [x[at]; 100_000]; // here: huge
+        let mut table = [x[at]; 100_000]; // here: huge
+        table[x[at] as usize] = 0;
         x[at] = table[at];
     }
 

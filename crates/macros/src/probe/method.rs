@@ -61,6 +61,13 @@ impl Walk<'_> {
                     tree: quote!(Convert(&#tree, #fact)),
                 });
             }
+            // Safe code has no way to the built-in ones, whatever method of that name Rust would call.
+            ("get_unchecked" | "get_unchecked_mut", _) if !self.is_unsafe => {
+                let message = format!(
+                    "`{text}` needs an `unsafe` block in device code; or index with `[..]`, which is checked"
+                );
+                return Err(syn::Error::new(name.span(), message));
+            }
             _ => {}
         }
         let (mut probes, mut trees, mut stand_ins) = (Vec::new(), Vec::new(), Vec::new());
@@ -173,6 +180,7 @@ impl Walk<'_> {
             _ => vec![
                 quote!(#by_value.value_or(__LaneworkAlone)),
                 quote!(#borrowed.reference_or(__LaneworkAlone)),
+                quote!(#borrowed.mutable_array_or(__LaneworkAlone)),
             ],
         };
         let rivals = rivalled.into_iter().map(|receiver| match form.has_closure {
@@ -191,8 +199,11 @@ impl Walk<'_> {
     pub(super) fn namesake(&mut self, form: &Form, witness: TokenStream) {
         let (generics, witness) = (self.fallback_generics(form), self.as_safe_as_here(witness));
         let key = format!(
-            "{} {generics} {:?} {}",
-            form.name, form.arity, form.has_closure
+            "{} {generics} {:?} {} {}",
+            form.name,
+            form.arity,
+            form.has_closure,
+            form.turbofish.is_some()
         );
         self.ledger
             .witness_with(key, traits(self.root, form, &generics), witness);
@@ -258,8 +269,11 @@ fn traits(root: &TokenStream, form: &Form, generics: &TokenStream) -> TokenStrea
             }
         }
     });
+    // A call with generic arguments has no rival, so it is built in only where no trait's method could win.
+    let may_be_built_in =
+        form.arity.is_none() || form.turbofish.is_none() || matches!(&*text, "sum" | "product");
     quote! {
-        const __LANEWORK_NAMED: bool = #root::is_built_in(#text);
+        const __LANEWORK_NAMED: bool = #may_be_built_in && #root::is_built_in(#text);
         trait DeviceMethod<__Form> {
             fn #twin<#generics>(&mut self, _: #arguments)
                 -> #root::Twin<#root::Anything, #root::NoTwin, <Self as #built_in>::ByValue, <Self as #built_in>::Borrowed>
