@@ -83,7 +83,7 @@ impl Program {
                             (self.entry)(args.as_ptr(), scratch, run.as_ptr(), fault.as_mut_ptr())
                         } {
                             0 => Ok(()),
-                            _ => Err(fault),
+                            _ => Err(Box::new(fault)),
                         }
                     })
                 };
@@ -98,7 +98,7 @@ impl Program {
         );
         match failure.into_inner() {
             None => Status::done(),
-            Some(Ok(fault)) => Status::failed(self.decode(fault)),
+            Some(Ok(fault)) => Status::failed(self.decode(*fault)),
             Some(Err(error)) => Status::failed(error),
         }
     }
