@@ -1,5 +1,8 @@
 //! Closures, and functions that are passed by name.
 
+use lanework_lang::Data;
+
+use super::faults::fault_of;
 use super::oracle::{per_index, per_value};
 use super::structs::mix;
 use crate::harness::*;
@@ -13,6 +16,8 @@ pub(super) const TESTS: &[Test] = &[
     per_value!(closures_returned_and_stored),
     per_value!(functions_passed_by_name),
     per_value!(variable_set_again_after_a_capture),
+    per_value!(borrowed_variable_set_on_other_paths),
+    case!(taken_variable_set_again_is_a_fault),
 ];
 
 #[device]
@@ -170,4 +175,78 @@ fn variable_set_again_after_a_capture(x: u32, k: u32) -> u32 {
     let count = || chosen.count_ones();
     chosen = &k;
     mix(read() ^ count(), *chosen)
+}
+
+#[derive(Data)]
+struct Tally {
+    total: u32,
+    other: u32,
+    counts: [u32; 3],
+}
+
+#[device]
+impl Tally {
+    fn new(total: u32) -> Self {
+        let (other, counts) = (0, [0; 3]);
+        Self {
+            total,
+            other,
+            counts,
+        }
+    }
+
+    fn into_count(self, at: u32) -> u32 {
+        self.counts[at as usize % 3]
+    }
+}
+
+#[device]
+fn borrowed_variable_set_on_other_paths(x: u32, k: u32) -> u32 {
+    let mut tally = Tally::new(k);
+    let mut add = |word: u32| tally.total = mix(tally.total, word);
+    for round in 0..5 {
+        tally.other += round;
+        if x % 7 == round {
+            tally.total = round;
+            break;
+        }
+        add(round);
+    }
+    let mut count = || tally.counts[x as usize % 3] += 1;
+    if x % 3 == 1 {
+        tally.counts = [4, 5, 6];
+    } else {
+        count();
+    }
+    mix(mix(tally.total, tally.other), tally.into_count(x))
+}
+
+/// Lowering cannot tell these closures from ones that borrow, so they must not run on the new value.
+#[allow(unused_assignments, reason = "the new values must not be read")]
+fn taken_variable_set_again_is_a_fault(device: &Device) -> Result<()> {
+    #[kernel]
+    fn taken(at: Item, out: &mut [u32], way: u32) {
+        let (mut range, mut tally) = (0..3_u32, Tally::new(0));
+        let mut sides = (&way, 0_u32);
+        tally.counts[at.index()] = 3;
+        let (sum, count) = (|| range.sum::<u32>(), || tally.into_count(way / 4));
+        let ones = || sides.0.count_ones();
+        match way {
+            0 => range = 0..10,
+            1 => tally = Tally::new(1),
+            2 => sides.0 = &0,
+            _ => sides.1 = 1,
+        }
+        out[at] = sum() + count() + ones() + sides.1;
+    }
+    let mut out = device.zeros::<u32>(1)?;
+    taken(&mut out, 3).launch(1)?;
+    assert_eq!(out.to_vec()?, [3 + 3 + 2 + 1]);
+    for (way, name) in [(0, "`range`"), (1, "`tally`"), (2, "`sides`")] {
+        let mut out = device.zeros::<u32>(1)?;
+        taken(&mut out, way).launch(1)?;
+        let fault = fault_of(&out).to_string();
+        assert!(fault.contains(name) && fault.contains("`move`"), "{fault}");
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use lanework_ir::Access;
 
+use super::loans::Loan;
 use super::value::{Nominal, Place, Val};
 use super::{Flow, Lowering};
 use crate::probe::{Callee, Traced};
@@ -17,6 +18,7 @@ pub(super) enum Code {
         traced: Traced,
         /// The functions that were being inlined where it was made.
         callers: Vec<&'static str>,
+        loan: Rc<Loan>,
     },
     Function(Callee),
 }
@@ -52,7 +54,7 @@ impl Code {
 
 impl Lowering<'_> {
     pub(super) fn closure(&mut self, tree: &'static tree::Closure) -> Flow<Val> {
-        let mut captures = Vec::new();
+        let (mut captures, mut lent) = (Vec::new(), Vec::new());
         for capture in tree.captures {
             let place = self.frame.variables.get(&capture.variable);
             captures.push(match place.map(|place| place.settled().clone()) {
@@ -61,13 +63,17 @@ impl Lowering<'_> {
                 Some(place) if tree.moves => self.load(&place)?,
                 // Rust may have moved or reborrowed the value, and then the variable can be set again.
                 Some(place) if stays(capture, &place) => Val::Ref(Place::fixed(self.load(&place)?)),
-                Some(place) => Val::Ref(place),
+                Some(place) => {
+                    lent.push((capture.name, place.clone()));
+                    Val::Ref(place)
+                }
             });
         }
         let code = Code::Closure {
             tree,
             traced: self.frame.traced.clone(),
             callers: self.frame.callers.clone(),
+            loan: self.lend(&lent),
         };
         Ok(Val::Struct(Nominal::Closure(Rc::new(code)), captures))
     }
@@ -87,13 +93,14 @@ impl Lowering<'_> {
     }
 
     pub(super) fn apply(&mut self, callable: &Callable, arguments: Vec<Val>) -> Flow<Val> {
-        let (tree, mut frame) = match &*callable.code {
+        let (tree, loan, mut frame) = match &*callable.code {
             Code::Function(callee) => return self.call(*callee, arguments),
             Code::Closure {
                 tree,
                 traced,
                 callers,
-            } => (*tree, self.frame_for(traced.clone(), callers.clone())),
+                loan,
+            } => (*tree, loan, self.frame_for(traced.clone(), callers.clone())),
         };
         for (capture, place) in tree.captures.iter().zip(&callable.captures) {
             let place = match tree.moves {
@@ -105,7 +112,10 @@ impl Lowering<'_> {
             };
             frame.define(capture.variable, capture.name, place);
         }
-        self.enter(frame, &tree.function, arguments)
+        self.loans.running.push(loan.clone());
+        let result = self.enter(frame, &tree.function, arguments);
+        self.loans.running.pop();
+        result
     }
 
     /// `callee(arguments)`, where the callee is a value.

@@ -37,7 +37,7 @@ pub(super) struct EnumPlace {
 pub(super) struct Pointer {
     site: Site,
     /// The index of the target that was stored last.
-    which: Local,
+    pub(super) which: Local,
     targets: RefCell<Vec<Cell>>,
     read: Read,
 }

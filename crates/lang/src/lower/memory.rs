@@ -8,6 +8,7 @@ use lanework_ir::{Access, CauseData, CompareOp, Memory, Op, Scalar, Value, Value
 use super::builtin::Class;
 use super::layout::{Axis, Form, Node};
 use super::limits::MAX_ARRAY;
+use super::loans::Unit;
 use super::value::{Enum, Nominal, Place, Val};
 use super::{Flow, Lowering, Stop};
 
@@ -311,6 +312,7 @@ impl Lowering<'_> {
         }
         match &part.node.kind {
             &Kind::Scalar(scalar) => {
+                self.touch(Some(Unit::Leaf(part.node.id)), Access::Read);
                 let (memory, indices) = self.address(part)?;
                 let word = self.b.load(memory, &indices);
                 Ok(Val::Scalar(self.out_of_word(word, scalar)))
@@ -342,6 +344,7 @@ impl Lowering<'_> {
         match (&part.node.form, self.as_repeat(value)) {
             (Form::Missing(site), value) => self.plan_variant(site.as_ref(), &value),
             (_, Val::Scalar(value)) => {
+                self.touch(Some(Unit::Leaf(part.node.id)), Access::Write);
                 let (memory, indices) = self.address(part)?;
                 let word = self.in_word(value, self.b.kernel()[memory].element);
                 self.b.store(memory, &indices, word);

@@ -20,6 +20,7 @@ mod iterate;
 mod large;
 mod layout;
 mod limits;
+mod loans;
 mod matching;
 mod memory;
 mod message;
@@ -124,6 +125,7 @@ struct Lowering<'a> {
     /// The length of the plan when this attempt began.
     planned: usize,
     memories: layout::Memories,
+    loans: loans::Loans,
     /// How often the unrolled loops around repeat the code.
     copies: u64,
     frame: Frame,
@@ -178,6 +180,7 @@ impl<'a> Lowering<'a> {
             planned: plan.len(),
             plan,
             memories: layout::Memories::default(),
+            loans: loans::Loans::default(),
             copies: 1,
             frame: Frame::new(traced.clone()),
             loops: Vec::new(),

@@ -7,6 +7,7 @@ use lanework_ir::Access;
 use super::growth::Site;
 use super::large::is_large;
 use super::layout::scalar_count;
+use super::loans::unit_of;
 use super::value::{Cell, Nominal, Place, Val};
 use super::{Flow, Lowering, Stop};
 
@@ -105,6 +106,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, place: &Place) -> Flow<Val> {
+        self.touch(unit_of(place), Access::Read);
         match place.settled() {
             Place::Fixed(value) => Ok(Val::clone(value)),
             Place::Cell(cell) => Ok(self.load_cell(cell)),
@@ -127,6 +129,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, place: &Place, value: Val) -> Flow<()> {
+        self.touch(unit_of(place), Access::Write);
         match (place.settled(), value) {
             (Place::Late(late), value) => self.settle(late, value),
             (Place::Cell(cell), value) => self.store_cell(cell, &value),
