@@ -84,7 +84,7 @@ fn fault_ends_a_loop_whose_barrier_is_conditional(device: &Device) -> Result<()>
         let mut round = 0u32;
         while at.group() == victim / 24 {
             out[at] += x[beyond_if(at.index() == victim && round == 4)];
-            if round % 3 == 0 {
+            if round.is_multiple_of(3) {
                 for _ in 0..x.len() {
                     at.barrier();
                 }

@@ -41,7 +41,7 @@ impl Lowering<'_> {
             let mut units = Vec::new();
             add_units(place, &mut units);
             for unit in units {
-                let (flag, holds) = (self.b.local(name, Scalar::Bool), self.b.constant(true));
+                let (flag, holds) = (self.b.local(*name, Scalar::Bool), self.b.constant(true));
                 self.b.set(flag, holds);
                 flags.insert(unit, (*name, flag));
             }

@@ -67,7 +67,7 @@ fn total(at: Item, sum: &mut [Atomic<f32>], x: &[f32]) {
     let (i, me) = (at.index(), at.local());
     part[me] = if i < x.len() { x[i] } else { 0.0 };
     at.barrier();
-    if me == 0 && 0 < sum.len() {
+    if me == 0 && !sum.is_empty() {
         let mut all = 0.0;
         for k in 0..64 {
             all += part[k];

@@ -22,7 +22,7 @@ pub struct Runner {
 
 enum Engine {
     Lanework(Device),
-    Wgsl(Wgsl),
+    Wgsl(Box<Wgsl>),
 }
 
 /// What came of a workload on a runner.
@@ -59,7 +59,7 @@ pub fn open(asked: &[String], out: &mut impl Write) -> Result<Vec<Runner>> {
                 "wgsl: hand-written WGSL through plain wgpu, on {}",
                 wgsl.adapter()
             )?;
-            Engine::Wgsl(wgsl)
+            Engine::Wgsl(Box::new(wgsl))
         } else {
             writeln!(out, "{device}")?;
             Engine::Lanework(device)
