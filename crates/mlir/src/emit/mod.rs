@@ -9,8 +9,10 @@ mod body;
 mod builder;
 mod memory;
 
+use std::collections::HashSet;
+
 use lanework_host::Abi;
-use lanework_ir::{Kernel, MAX_RANK, Memory, Op, Scalar, Space};
+use lanework_ir::{Inst, Kernel, MAX_RANK, Memory, Op, Scalar, Space};
 use melior::Context;
 use melior::dialect::{DialectHandle, llvm};
 use melior::ir::attribute::{FlatSymbolRefAttribute, StringAttribute, TypeAttribute};
@@ -62,8 +64,9 @@ impl<'c> Functions<'_, 'c> {
     /// `body(args, run, fault, a pointer for each memory)`
     fn body(&self) -> Result<Operation<'c>, String> {
         let mut facts = vec!["llvm.noalias".to_owned(); 3];
+        let atomic = self.atomic_memories();
         facts.extend(self.kernel.memories().map(|(memory, _)| {
-            let fact = if self.is_atomic(memory) {
+            let fact = if atomic.contains(&memory) {
                 ""
             } else {
                 "llvm.noalias"
@@ -144,9 +147,15 @@ impl<'c> Functions<'_, 'c> {
         function.expect("no result type is inferred")
     }
 
-    /// Whether threads talk through a memory. Every other memory is only read, or is apart from all the rest.
-    fn is_atomic(&self, memory: Memory) -> bool {
-        let mut insts = self.kernel.walk(self.kernel.body());
-        insts.any(|inst| matches!(self.kernel[inst].op, Op::Update(_, of) if of == memory))
+    /// The memories that threads talk through. Every other memory is only read, or is apart from all the rest.
+    fn atomic_memories(&self) -> HashSet<Memory> {
+        let updated = |inst: Inst| match self.kernel[inst].op {
+            Op::Update(_, memory) => Some(memory),
+            _ => None,
+        };
+        self.kernel
+            .walk(self.kernel.body())
+            .filter_map(updated)
+            .collect()
     }
 }
