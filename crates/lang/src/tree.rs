@@ -277,6 +277,8 @@ pub struct Capture {
     pub changes: bool,
     /// Whether the body may give it another value as a whole.
     pub replaces: bool,
+    /// For each time that the body names it, the fields that follow.
+    pub paths: &'static [&'static [&'static str]],
 }
 
 /// How a method takes `self`, or how a variable of a pattern takes its value.

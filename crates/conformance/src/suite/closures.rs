@@ -17,6 +17,7 @@ pub(super) const TESTS: &[Test] = &[
     per_value!(functions_passed_by_name),
     per_value!(variable_set_again_after_a_capture),
     per_value!(borrowed_variable_set_on_other_paths),
+    per_value!(inner_closures_name_other_fields),
     case!(taken_variable_set_again_is_a_fault),
 ];
 
@@ -221,6 +222,22 @@ fn borrowed_variable_set_on_other_paths(x: u32, k: u32) -> u32 {
     mix(mix(tally.total, tally.other), tally.into_count(x))
 }
 
+#[device]
+fn inner_closures_name_other_fields(x: u32, k: u32) -> u32 {
+    let mut all = (Tally::new(k), (x % 9, 0_u32));
+    let mut add = |rounds: u32| {
+        all.0.total += (0..rounds).map(|round| round * all.1.0).sum::<u32>();
+        all.0.total ^= twice(move |value| value + all.1.0, 1);
+    };
+    all.0.other += 1;
+    all.1.1 += 2;
+    add(x % 5);
+    let change = |other: &mut u32| *other += all.0.total.count_ones();
+    all.0.other *= 3;
+    change(&mut all.0.other);
+    mix(mix(all.0.total, all.0.other), all.1.1)
+}
+
 /// Lowering cannot tell these closures from ones that borrow, so they must not run on the new value.
 #[allow(unused_assignments, reason = "the new values must not be read")]
 fn taken_variable_set_again_is_a_fault(device: &Device) -> Result<()> {
@@ -229,20 +246,28 @@ fn taken_variable_set_again_is_a_fault(device: &Device) -> Result<()> {
         let (mut range, mut tally) = (0..3_u32, Tally::new(0));
         let mut sides = (&way, 0_u32);
         tally.counts[at.index()] = 3;
-        let (sum, count) = (|| range.sum::<u32>(), || tally.into_count(way / 4));
+        let (sum, count) = (|| range.sum::<u32>(), || tally.into_count(way / 8));
         let ones = || sides.0.count_ones();
+        let mut inner = 0..2_u32;
+        let make = || || inner.sum::<u32>();
         match way {
             0 => range = 0..10,
             1 => tally = Tally::new(1),
             2 => sides.0 = &0,
+            4 => inner = 0..9,
             _ => sides.1 = 1,
         }
-        out[at] = sum() + count() + ones() + sides.1;
+        out[at] = sum() + count() + ones() + make()() + sides.1;
     }
     let mut out = device.zeros::<u32>(1)?;
     taken(&mut out, 3).launch(1)?;
-    assert_eq!(out.to_vec()?, [3 + 3 + 2 + 1]);
-    for (way, name) in [(0, "`range`"), (1, "`tally`"), (2, "`sides`")] {
+    assert_eq!(out.to_vec()?, [3 + 3 + 2 + 1 + 1]);
+    for (way, name) in [
+        (0, "`range`"),
+        (1, "`tally`"),
+        (2, "`sides`"),
+        (4, "`inner`"),
+    ] {
         let mut out = device.zeros::<u32>(1)?;
         taken(&mut out, way).launch(1)?;
         let fault = fault_of(&out).to_string();

@@ -43,9 +43,14 @@ impl Code {
     /// Whether both are the same piece of source. Different ones can have one type as function pointers.
     pub(super) fn is(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Closure { tree: this, .. }, Self::Closure { tree: that, .. }) => {
-                std::ptr::eq(*this, *that)
-            }
+            (
+                Self::Closure { tree, loan, .. },
+                Self::Closure {
+                    tree: that,
+                    loan: its,
+                    ..
+                },
+            ) => std::ptr::eq(*tree, *that) && loan.is_like(its),
             (Self::Function(this), Self::Function(that)) => this.path == that.path,
             _ => false,
         }
@@ -57,23 +62,30 @@ impl Lowering<'_> {
         let (mut captures, mut lent) = (Vec::new(), Vec::new());
         for capture in tree.captures {
             let place = self.frame.variables.get(&capture.variable);
-            captures.push(match place.map(|place| place.settled().clone()) {
+            let place = match place.map(|place| place.settled().clone()) {
                 // The body names another variable that is spelt alike.
-                None | Some(Place::Late(_)) => Val::UNIT,
-                Some(place) if tree.moves => self.load(&place)?,
-                // Rust may have moved or reborrowed the value, and then the variable can be set again.
-                Some(place) if stays(capture, &place) => Val::Ref(Place::fixed(self.load(&place)?)),
-                Some(place) => {
-                    lent.push((capture.name, place.clone()));
-                    Val::Ref(place)
+                None | Some(Place::Late(_)) => {
+                    captures.push(Val::UNIT);
+                    continue;
                 }
+                Some(place) => place,
+            };
+            let units = self.named_units(capture, &place);
+            captures.push(if tree.moves {
+                self.load_for_closure(&place)?
+            } else if stays(capture, &place) {
+                // Rust may have moved or reborrowed the value, and then the variable can be set again.
+                Val::Ref(Place::fixed(self.load_for_closure(&place)?))
+            } else {
+                lent.extend(units.into_iter().map(|unit| (capture.name, unit)));
+                Val::Ref(place)
             });
         }
         let code = Code::Closure {
             tree,
             traced: self.frame.traced.clone(),
             callers: self.frame.callers.clone(),
-            loan: self.lend(&lent),
+            loan: self.lend(lent),
         };
         Ok(Val::Struct(Nominal::Closure(Rc::new(code)), captures))
     }

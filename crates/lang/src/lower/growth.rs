@@ -22,7 +22,7 @@ pub(super) struct Site {
     /// The path of the frame.
     calls: u64,
     /// The number of loops around it.
-    loops: usize,
+    pub(super) loops: usize,
 }
 
 /// The place of an enum.

@@ -10,9 +10,10 @@ use std::rc::{Rc, Weak};
 
 use lanework_ir::{Access, CauseData, Local, Op, Scalar};
 
-use super::Lowering;
 use super::layout::{Form, Node};
 use super::value::{Place, Val};
+use super::{Flow, Lowering};
+use crate::tree::Capture;
 
 /// The smallest thing that a store changes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,8 +23,25 @@ pub(super) enum Unit {
     Leaf(usize),
 }
 
-/// What one closure borrows: for each unit, its variable and a flag that holds until other code sets it.
-pub(super) struct Loan(HashMap<Unit, (&'static str, Local)>);
+/// What one closure borrows.
+pub(super) struct Loan {
+    /// For each unit, its variable and a flag that holds until other code sets it.
+    flags: HashMap<Unit, (&'static str, Local)>,
+    /// The number of loops around the closure.
+    loops: usize,
+}
+
+impl Loan {
+    /// Whether one place can hold a closure with either loan.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.flags == other.flags
+    }
+
+    /// Whether a place within so many loops would keep the closure beyond its round, where the flags tell nothing.
+    pub(super) fn is_outlived_by(&self, loops: usize) -> bool {
+        !self.flags.is_empty() && loops < self.loops
+    }
+}
 
 /// The loans of all closures.
 #[derive(Default)]
@@ -34,19 +52,55 @@ pub(super) struct Loans {
 }
 
 impl Lowering<'_> {
-    /// Lends variables, given with their names, to a new closure.
-    pub(super) fn lend(&mut self, variables: &[(&'static str, Place)]) -> Rc<Loan> {
-        let mut flags = HashMap::new();
-        for (name, place) in variables.iter().filter(|(_, place)| !is_copy(place)) {
-            let mut units = Vec::new();
-            add_units(place, &mut units);
-            for unit in units {
-                let (flag, holds) = (self.b.local(*name, Scalar::Bool), self.b.constant(true));
-                self.b.set(flag, holds);
-                flags.insert(unit, (*name, flag));
-            }
+    /// The units that a new closure may take from a variable. Naming them is a use by the closures that are running.
+    pub(super) fn named_units(&mut self, capture: &Capture, place: &Place) -> Vec<Unit> {
+        let mut units = Vec::new();
+        for path in capture.paths {
+            self.add_units_at(place, path, &mut units);
         }
-        let loan = Rc::new(Loan(flags));
+        for &unit in &units {
+            self.touch(Some(unit), Access::Read);
+        }
+        if is_copy(place) { Vec::new() } else { units }
+    }
+
+    fn add_units_at(&mut self, place: &Place, path: &[&str], units: &mut Vec<Unit>) {
+        let has_fields = match place.settled() {
+            Place::Record(_) | Place::Struct(..) => true,
+            Place::Memory(part) => matches!(part.node.form, Form::Fields(_)),
+            _ => false,
+        };
+        match path {
+            [name, rest @ ..] if has_fields => {
+                // Without the field, the name is another variable's.
+                if let Ok(field) = self.field(place, name, Access::Read) {
+                    self.add_units_at(&field, rest, units);
+                }
+            }
+            _ => add_units(place, units),
+        }
+    }
+
+    /// Loads a whole variable for a new closure, which may name only some of it.
+    pub(super) fn load_for_closure(&mut self, place: &Place) -> Flow<Val> {
+        let running = std::mem::take(&mut self.loans.running);
+        let value = self.load(place);
+        self.loans.running = running;
+        value
+    }
+
+    /// Lends units, given with their variables' names, to a new closure.
+    pub(super) fn lend(&mut self, units: Vec<(&'static str, Unit)>) -> Rc<Loan> {
+        let mut flags = HashMap::new();
+        for (name, unit) in units {
+            flags.entry(unit).or_insert_with(|| {
+                let (flag, holds) = (self.b.local(name, Scalar::Bool), self.b.constant(true));
+                self.b.set(flag, holds);
+                (name, flag)
+            });
+        }
+        let loops = self.loops.len();
+        let loan = Rc::new(Loan { flags, loops });
         self.loans.made.retain(|loan| loan.strong_count() > 0);
         self.loans.made.push(Rc::downgrade(&loan));
         loan
@@ -55,7 +109,7 @@ impl Lowering<'_> {
     /// Comes before each load and store of a unit.
     pub(super) fn touch(&mut self, unit: Option<Unit>, access: Access) {
         for loan in self.loans.made.iter().filter_map(Weak::upgrade) {
-            let Some(&(name, flag)) = unit.and_then(|unit| loan.0.get(&unit)) else {
+            let Some(&(name, flag)) = unit.and_then(|unit| loan.flags.get(&unit)) else {
                 continue;
             };
             if (self.loans.running.iter()).any(|running| Rc::ptr_eq(running, &loan)) {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use lanework_ir::Access;
 
+use super::closure::Code;
 use super::growth::Site;
 use super::large::is_large;
 use super::layout::scalar_count;
@@ -46,6 +47,12 @@ impl Lowering<'_> {
         match like {
             Val::Record(parts) => {
                 each(parts, &|index| site.part(format_args!(".{index}"))).map(Place::Record)
+            }
+            Val::Struct(Nominal::Closure(code), _) if matches!(&**code, Code::Closure { loan, .. } if loan.is_outlived_by(site.loops)) => {
+                Err(self.refuse(
+                    "a closure without `move` is kept beyond the round of the loop that makes it",
+                    "make the closure outside the loop, or write `move` if it takes its variables",
+                ))
             }
             Val::Struct(nominal, parts) => {
                 let field = |index: usize| match nominal {

@@ -190,6 +190,32 @@ refused! {
         x[0] = Word(1).get(); // here: a_plain_impl_of_a_device_trait
     }
 
+    fn a_closure_kept_beyond_its_round(x, "beyond the round") {} {
+        let mut kept = None;
+        for round in 0..x[1] {
+            let mut range = 0..1;
+            range = range.start..round;
+            if round == 1 {
+                kept = Some(|| range.sum::<u32>()); // here: a_closure_kept_beyond_its_round
+            }
+        }
+        if let Some(sum) = kept {
+            x[0] = sum();
+        }
+    }
+
+    fn a_closure_made_twice_for_one_variable(x, "different closures") {} {
+        let (mut kept, mut range) = (None, 0..x[1]);
+        x[1] = range.end;
+        for end in [3, 5] {
+            range = 0..end;
+            kept = Some(|| range.sum::<u32>()); // here: a_closure_made_twice_for_one_variable
+        }
+        if let Some(sum) = kept {
+            x[0] = sum();
+        }
+    }
+
     fn a_plain_operator(x, "this operator is not device code") {
         #[derive(Data)] struct Own(u32);
         impl std::ops::Add<u32> for Own { type Output = u32; fn add(self, other: u32) -> u32 { self.0 + other } }

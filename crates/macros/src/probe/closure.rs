@@ -1,8 +1,8 @@
 //! Closures.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
@@ -49,7 +49,15 @@ impl Walk<'_> {
         let captures = captured.into_iter().map(|(name, number)| {
             let changes = changed.all || changed.names.contains(&name);
             let replaces = changed.all || changed.wholes.contains(&name);
-            quote!(__t::Capture { variable: __t::Variable(#number), name: #name, changes: #changes, replaces: #replaces })
+            let mut paths = BTreeSet::new();
+            add_paths(&mut paths, &name, closure.body.to_token_stream());
+            let paths = paths.iter().map(|fields| quote!(&[#(#fields),*]));
+            quote! {
+                __t::Capture {
+                    variable: __t::Variable(#number), name: #name, changes: #changes, replaces: #replaces,
+                    paths: &[#(#paths),*],
+                }
+            }
         });
         let (result, moves, receiver) =
             (self.slot(span), closure.capture.is_some(), optional(None));
@@ -76,6 +84,43 @@ impl Walk<'_> {
         let stand_in = quote!(#lifetimes |#(#inputs),*| #output { loop {} #(#slots.is(#names);)* #result.get() });
         Ok((both, stand_in))
     }
+}
+
+/// Adds the fields that follow each mention of a variable, such as `a` and `b` of `name.a.b.len()`.
+fn add_paths(paths: &mut BTreeSet<Vec<String>>, name: &str, tokens: TokenStream) {
+    let tokens = Vec::from_iter(tokens);
+    for (at, token) in tokens.iter().enumerate() {
+        match token {
+            TokenTree::Group(group) => add_paths(paths, name, group.stream()),
+            TokenTree::Ident(ident) if ident.unraw() == name => {
+                paths.insert(leading_fields(&tokens[at + 1..]));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn leading_fields(mut tokens: &[TokenTree]) -> Vec<String> {
+    let mut fields = Vec::new();
+    while let [TokenTree::Punct(dot), member, rest @ ..] = tokens
+        && dot.as_char() == '.'
+    {
+        let is_method = match rest.first() {
+            Some(TokenTree::Group(group)) => group.delimiter() == Delimiter::Parenthesis,
+            Some(TokenTree::Punct(next)) => next.as_char() == ':',
+            _ => false,
+        };
+        match member {
+            TokenTree::Ident(field) if !is_method => fields.push(field.unraw().to_string()),
+            // `x.0.1` has a float for its two numbers.
+            TokenTree::Literal(numbers) => {
+                fields.extend(numbers.to_string().split('.').map(str::to_owned));
+            }
+            _ => break,
+        }
+        tokens = rest;
+    }
+    fields
 }
 
 /// Finds the variables that some code may change, and perhaps more.
