@@ -113,6 +113,32 @@ fn proven_checks_leave_no_fault_record() {
 }
 
 #[test]
+fn a_length_that_is_not_zero_proves_only_the_first_index() {
+    for (test, index, is_proven) in [
+        ("ne n, zero", "zero", true),
+        ("ne zero, n", "zero", true),
+        ("ne n, zero", "one", false),
+        ("ne n, one", "zero", false),
+        ("eq n, zero", "zero", false),
+    ] {
+        let plan = plan(
+            "buffer m0 \"out\" u64 rank 1 contiguous write",
+            &format!(
+                "n: u64 = dim m0, 0
+                 zero: u64 = const 0
+                 one: u64 = const 1
+                 holds: bool = {test}
+                 if holds {{
+                   store m0, {index}, n
+                 }} else {{}}"
+            ),
+        );
+        let record = plan.lower(Indexing::Narrow).fault_record();
+        assert_eq!(record.is_none(), is_proven, "{test}, index {index}");
+    }
+}
+
+#[test]
 fn a_launch_needs_no_checks_until_an_index_might_reach_the_end() {
     let plan = stepping();
     assert_eq!(indexing(&plan, 64, 1000), Indexing::Proven);

@@ -35,33 +35,33 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     part[item] = _e24;
     workgroupBarrier();
     let _e29 = inputs.sum_dim0_;
-    if ((item == 0u) && (0u < _e29)) {
+    if ((item == 0u) && !((_e29 == 0u))) {
         carried = 0f;
         carried_1 = 0u;
         loop {
-            let _e35 = carried;
-            let _e36 = carried_1;
-            if (_e36 < 64u) {
+            let _e36 = carried;
+            let _e37 = carried_1;
+            if (_e37 < 64u) {
             } else {
                 break;
             }
-            let _e40 = part[_e36];
-            carried = (_e35 + _e40);
-            carried_1 = (_e36 + 1u);
+            let _e41 = part[_e37];
+            carried = (_e36 + _e41);
+            carried_1 = (_e37 + 1u);
         }
-        let _e42 = carried;
-        let _e44 = inputs.sum_offset;
-        let _e47 = atomicLoad((&sum[_e44]));
-        found = _e47;
+        let _e43 = carried;
+        let _e45 = inputs.sum_offset;
+        let _e48 = atomicLoad((&sum[_e45]));
+        found = _e48;
         loop {
-            let _e48 = found;
-            let _e52 = atomicCompareExchangeWeak((&sum[_e44]), _e48, bitcast<u32>((bitcast<f32>(_e48) + _e42)));
-            found = _e52.old_value;
-            if _e52.exchanged {
+            let _e49 = found;
+            let _e53 = atomicCompareExchangeWeak((&sum[_e45]), _e49, bitcast<u32>((bitcast<f32>(_e49) + _e43)));
+            found = _e53.old_value;
+            if _e53.exchanged {
                 break;
             }
         }
-        let _e55 = found;
+        let _e56 = found;
     }
     return;
 }

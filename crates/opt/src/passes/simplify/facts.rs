@@ -104,7 +104,20 @@ impl Facts {
                 }
                 (Some((Op::Compare(CompareOp::Lt), &[x, y])), true) => self.order(kernel, x, y, 1),
                 (Some((Op::Compare(CompareOp::Lt), &[x, y])), false) => self.order(kernel, y, x, 0),
+                (Some((Op::Compare(CompareOp::Eq), &[x, y])), false) => self.differ(kernel, x, y),
                 _ => {}
+            }
+        }
+    }
+
+    /// Learns that `x != y`, which orders them if one is known not to be above the other.
+    fn differ(&mut self, kernel: &Kernel, x: Value, y: Value) {
+        if !kernel.ty(x).scalar().is_int() {
+            return;
+        }
+        for (x, y) in [(x, y), (y, x)] {
+            if self.range(kernel, x).high <= self.range(kernel, y).low {
+                self.order(kernel, x, y, 1);
             }
         }
     }
