@@ -109,7 +109,7 @@ impl Slot<Nothing> {
 
 /// The answers of a [`Slot`] whose type is not the one in question.
 pub trait NotThis<T: ?Sized>: Sized {
-    /// Stands for a value of the type, which is not [`Nothing`].
+    /// Stands for a value of the type, which is not `Nothing`.
     fn value_or<Other>(self, _: Other) -> T
     where
         T: Sized,
