@@ -33,6 +33,12 @@ const PLANTS: &[Plant] = &[
         wrong: "\n",
     },
     Plant {
+        what: "barrier splitting: a barrier holds nothing back",
+        file: "passes/split_at_barriers.rs",
+        right: "Op::Barrier => self.rule.closed = true,",
+        wrong: "Op::Barrier => {}",
+    },
+    Plant {
         what: "bounds proofs: the test for a whole vector misses its last lane",
         file: "passes/widen/checks.rs",
         right: "self.b.by(BinaryOp::Sub, limit, span)",

@@ -189,6 +189,10 @@ impl Writer {
         let spread = self.any_spread();
         let value = self.value(self.b.kernel()[memory].element, spread, 2);
         self.b.store(memory, &place, value);
+        if self.random.one_in(2) {
+            let stored = self.b.load(memory, &place);
+            self.learn(&[stored]);
+        }
     }
 
     /// An atomic whose result is dropped. Each memory has one operation, so the order does not count.
@@ -267,10 +271,22 @@ impl Writer {
 
     fn branch(&mut self) {
         let spread = self.any_spread();
-        let condition = self.condition(spread, 2);
+        let threshold = self.random.one_in(3).then(|| {
+            let x = self.bounded(spread);
+            (x.value, self.random.below(x.most + 1))
+        });
+        let condition = match threshold {
+            Some((x, limit)) => self.compare_near(x, limit),
+            None => self.condition(spread, 2),
+        };
         let types = self.result_types();
         let arms = [true, self.random.one_in(2)].map(|filled| {
             self.nested(spread, |this| {
+                // What a compiler learns from a condition goes wrong at the threshold first.
+                if let Some((x, limit)) = threshold {
+                    let holds = this.compare_near(x, limit);
+                    this.record(holds);
+                }
                 if filled {
                     this.statements();
                 }

@@ -104,6 +104,13 @@ impl Writer {
         }
     }
 
+    /// Any comparison of a `u64` with `limit` or a neighbour of it.
+    pub(super) fn compare_near(&mut self, x: Value, limit: u64) -> Value {
+        let near = limit.saturating_add_signed(self.random.pick(&[-1, 0, 0, 1]));
+        let near = self.b.constant(near);
+        self.b.compare(self.random.pick(CompareOp::ALL), x, near)
+    }
+
     /// A `u64` that is the sort of expression that indexes memory, and may be out of any bounds.
     pub(super) fn wild_index(&mut self, spread: Spread, depth: u32) -> Value {
         let scalar = self.index_type();

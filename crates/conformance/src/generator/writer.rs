@@ -102,6 +102,9 @@ pub(super) struct Writer {
     args: Vec<Input>,
     range: Vec<usize>,
     group: Vec<u32>,
+    /// What names an item's position. In groups of one it is the group's, so that what the item owns has a
+    /// uniform index.
+    position: Query,
     /// Whether items take their shared slots from the last to the first.
     mirrored: bool,
     /// Whether the kernel has ballast.
@@ -157,12 +160,18 @@ impl Writer {
             shared.push(b.shared("slots", random.pick(&types), &[slots]));
             shared.push(b.shared("bins", U32, &[5]));
         }
+        let is_alone = group.iter().all(|&size| size == 1);
+        let position = if is_alone && !random.one_in(4) {
+            Query::Group
+        } else {
+            Query::Global
+        };
         let private_shape = random.pick(&[&[1][..], &[4], &[7], &[2, 3]]);
         Self {
             totals: (totalling, totals),
             private: b.private("private", random.pick(&types), private_shape),
             digest: b.local("digest", U32),
-            item: flatten(&mut b, Query::Global, Query::Extent),
+            item: flatten(&mut b, position, Query::Extent),
             victim: b.param(victim),
             fault_wanted: random.one_in(5),
             budget: random.pick(&[2, 3, 4, 6, 6, 10, 14, 24]),
@@ -190,6 +199,7 @@ impl Writer {
             args,
             range,
             group,
+            position,
         }
     }
 
@@ -321,7 +331,7 @@ impl Writer {
         let (item, items) = (self.item, self.items() as u64);
         let place = match owner {
             Owner::Position => (0..self.range.len() as u8)
-                .map(|axis| self.b.query(Query::Global, axis))
+                .map(|axis| self.b.query(self.position, axis))
                 .collect(),
             Owner::Shifted(by) => vec![self.with(BinaryOp::Add, item, by)],
             Owner::Reversed => {
@@ -347,6 +357,9 @@ impl Writer {
 
     /// The item's own slot of shared memory.
     pub(super) fn shared_place(&mut self) -> Vec<Value> {
+        if self.position == Query::Group {
+            return vec![self.b.constant(0u64)];
+        }
         let slot = flatten(&mut self.b, Query::Local, Query::GroupSize);
         if !self.mirrored {
             return vec![slot];
@@ -422,6 +435,7 @@ fn launch_shape(random: &mut Random, whole_groups: bool) -> (Vec<u32>, Vec<usize
         &[64],
         &[64],
         &[96],
+        &[1, 1],
         &[4, 4],
         &[2, 16],
         &[3, 7],
