@@ -2,10 +2,10 @@
 //!
 //! The conformance suite sees only the best family, and only the vectors that the optimizer chooses.
 
-use lanework_host::{Abi, Code};
+use lanework_host::{Abi, Code, Effort};
 use lanework_ir::{
     Access, BinaryOp, Builder, CompareOp, Const, Kernel, Layout, Level, Memory, Op, Query, Scalar,
-    Type, UnaryOp, Value, eval, verify_any,
+    Type, UnaryOp, Value, Values, eval, verify_any,
 };
 
 use crate::backend::Mlir;
@@ -35,6 +35,19 @@ fn masked_lanes_touch_nothing() {
     for vectors in Vectors::available() {
         for lanes in [4, 16, 64] {
             check_masks(vectors, lanes);
+        }
+    }
+}
+
+#[test]
+fn one_narrowed_lane_spares_its_neighbours() {
+    for vectors in Vectors::available() {
+        for scalar in [Scalar::U8, Scalar::U16, Scalar::U32] {
+            for lanes in [4, 8, 16, 64] {
+                for effort in [Effort::Full, Effort::Linear] {
+                    check_narrowed_lane(vectors, Type::new(scalar, lanes), effort);
+                }
+            }
         }
     }
 }
@@ -233,6 +246,47 @@ fn check_masks(vectors: Vectors, lanes: u16) {
             vectors.name
         );
     }
+}
+
+/// Writes lane 1 of a narrowed vector, to one row with a mask and to the next by choosing the old lanes.
+fn check_narrowed_lane(vectors: Vectors, ty: Type, effort: Effort) {
+    let (wide, width) = (Type::new(Scalar::U64, ty.lanes()), usize::from(ty.lanes()));
+    let (mut b, x) = start(ty.scalar());
+    let [row0, row1] = [0, width].map(|offset| b.constant(offset));
+    let seed = b.query(Query::Group, 0);
+    let (seeds, iota) = (
+        b.value(Op::Splat, &[seed], wide),
+        b.value(Op::Iota, &[], wide),
+    );
+    let one = b.bits(wide, 1);
+    let mask = b.compare(CompareOp::Eq, iota, one);
+    for (row, source) in [(row0, seeds), (row1, b.unary(UnaryOp::Not, seeds))] {
+        let shifted = b.binary(BinaryOp::Shr, source, iota);
+        let narrowed = b.cast(shifted, ty.scalar());
+        if row == row0 {
+            b.statement(Op::Write(x), &[row, narrowed, mask]);
+        } else {
+            let old = b.value(Op::Read(x), &[row], ty);
+            let chosen = b.select(mask, narrowed, old);
+            b.statement(Op::Write(x), &[row, chosen]);
+        }
+    }
+    for _ in 0..if effort == Effort::Linear { 200 } else { 0 } {
+        b.while_loop(&[], |b, _| b.constant(false), |_, _| Values::new());
+    }
+    let kernel = b.finish();
+    assert_eq!(Effort::for_lowered(&kernel), effort);
+    let run = compile(vectors, kernel);
+
+    let (seed, bytes) = (0x1122_3344_5566_7788_u64, ty.scalar().bytes());
+    let mut words = vec![u64::MAX; width + 1];
+    let mut expected = vec![u8::MAX; 8 * words.len()];
+    for (at, value) in [(1, seed >> 1), (width + 1, !seed >> 1)] {
+        expected[at * bytes..][..bytes].copy_from_slice(&value.to_le_bytes()[..bytes]);
+    }
+    run(&mut words, seed);
+    let found: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    assert_eq!(found, expected, "{ty}, {effort:?}, on {}", vectors.name);
 }
 
 /// A kernel at `Level::Run` with one writable buffer.

@@ -18,4 +18,5 @@ macro_rules! saved {
 pub(crate) const TESTS: &[Test] = &[
     saved!("ballot_in_a_loop_with_a_barrier"),
     saved!("group_scan_in_a_loop"),
+    saved!("one_lane_stores_a_narrowed_value"),
 ];

@@ -83,7 +83,14 @@ impl<'c> Body<'_, 'c> {
             }
             Op::Write(memory) => {
                 let (at, mask) = (self.element(memory, args[0]), args.get(2).copied());
-                self.b.write(at, args[1], mask, arg_type(1));
+                // LLVM makes a masked store of a choice between new lanes and old ones, too.
+                let made_by = self.kernel.def(data.args[1]).map(|def| self.kernel[def].op);
+                let x = if mask.is_some() || made_by == Some(Op::Select) {
+                    self.b.for_masked_write(args[1], arg_type(1))
+                } else {
+                    args[1]
+                };
+                self.b.write(at, x, mask, arg_type(1));
             }
             Op::Scatter(memory) => {
                 let ty = arg_type(2);

@@ -60,6 +60,26 @@ impl<'c> Builder<'c> {
         }
     }
 
+    /// `x` behind a fence, which costs no instruction and hides whether it was narrowed.
+    ///
+    /// With AVX-512, LLVM 22 merges a narrowing into a masked store. If it then finds that the mask has one lane, it
+    /// stores that at its former width, over its neighbours (<https://github.com/llvm/llvm-project/issues/179489>).
+    pub(super) fn for_masked_write(&self, x: Value<'c>, ty: Type) -> Value<'c> {
+        let scalar = ty.scalar();
+        if !cfg!(target_arch = "x86_64")
+            || !ty.is_vector()
+            || !scalar.is_int()
+            || scalar.bits() == 64
+        {
+            return x;
+        }
+        // A fence takes only floats. A vector has at least four lanes, so it fills one.
+        let floats = Type::new(Scalar::F32, ty.lanes() / (32 / scalar.bits()) as u16);
+        let x = self.plain("llvm.bitcast", &[x], floats);
+        let fenced = self.intrinsic("llvm.arithmetic.fence", &[x], floats);
+        self.plain("llvm.bitcast", &[fenced], ty)
+    }
+
     pub(super) fn gather(&self, at: Value<'c>, mask: Value<'c>, ty: Type) -> Value<'c> {
         self.masked_read("llvm.intr.masked.gather", at, mask, ty)
     }
