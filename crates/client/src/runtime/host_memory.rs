@@ -1,50 +1,71 @@
 //! Memory for runtimes that work on the host.
 
-use std::alloc::{self, Layout};
+mod block;
+mod spares;
+
 use std::ops::Range;
-use std::ptr::NonNull;
 use std::slice;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use self::block::{Block, LARGE};
+use self::spares::Spares;
 use super::{Sink, Status, Storage, memory_limit};
 use crate::{Error, Result};
 
-/// Zeroed memory of this process, aligned to 64 bytes: the [`Storage`] of a runtime that finishes each launch
-/// within its call. Large blocks take no pages until they are touched.
+/// Memory of this process, aligned to 64 bytes: the [`Storage`] of a runtime that finishes each launch within its
+/// call. Large blocks are reused, and new ones take no pages until they are touched.
 #[derive(Debug)]
 pub struct HostMemory {
-    block: NonNull<u8>,
-    layout: Layout,
+    /// Taken only on drop.
+    block: Option<Block>,
+    bytes: usize,
 }
 
-const ALIGN: usize = 64;
-
-/// The bytes of all live blocks.
+/// The bytes of all live memories.
 static IN_USE: AtomicU64 = AtomicU64::new(0);
 
 impl HostMemory {
-    /// Allocates, unless all blocks together would then exceed the memory of the machine or of the process's
+    /// Allocates zeros, unless all memories together would then exceed the memory of the machine or of the process's
     /// control group.
     pub fn zeroed(bytes: usize) -> Result<Self> {
+        // SAFETY: a block that is handed over has this many bytes, and nothing else uses it.
+        Self::new(bytes, |used| unsafe { used.start().write_bytes(0, bytes) })
+    }
+
+    /// As [`HostMemory::zeroed`], but the bytes may be those that freed memory of this kind held.
+    pub fn unwritten(bytes: usize) -> Result<Self> {
+        Self::new(bytes, |_| {})
+    }
+
+    fn new(bytes: usize, clean: impl FnOnce(&Block)) -> Result<Self> {
         let no_room = || Error::out_of_memory(bytes as u64);
-        // The allocator clears an over-aligned block by hand, which touches every page. So a plain one is padded.
-        let layout = Layout::array::<u8>(bytes.saturating_add(ALIGN)).map_err(|_| no_room())?;
-        let size = layout.size() as u64;
         let admit = |used: u64| {
-            used.checked_add(size)
+            used.checked_add(bytes as u64)
                 .filter(|&total| total <= memory_limit())
         };
         IN_USE
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, admit)
             .map_err(|_| no_room())?;
-        // SAFETY: the size is not zero.
-        let Some(block) = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }) else {
-            IN_USE.fetch_sub(size, Ordering::Relaxed);
-            return Err(no_room());
-        };
-        let memory = Self { block, layout };
-        #[cfg(target_os = "linux")]
-        memory.advise_huge_pages();
+        let mut memory = Self { block: None, bytes };
+        if bytes >= LARGE {
+            let mut spares = spares();
+            memory.block = spares.take(bytes);
+            let surplus = spares.trim(allowance());
+            drop((spares, surplus));
+        }
+        match &memory.block {
+            Some(used) => clean(used),
+            None => {
+                let without_spares = || {
+                    let all = spares().trim(0);
+                    drop(all);
+                    Block::new(bytes)
+                };
+                let block = Block::new(bytes).or_else(without_spares);
+                memory.block = Some(block.ok_or_else(no_room)?);
+            }
+        }
         Ok(memory)
     }
 
@@ -55,29 +76,13 @@ impl HostMemory {
 
     /// The first byte.
     pub fn as_ptr(&self) -> *mut u8 {
-        self.block
-            .as_ptr()
-            .map_addr(|address| address.next_multiple_of(ALIGN))
+        let block = self.block.as_ref();
+        block.expect("live memory has a block").start()
     }
 
     /// The number of bytes.
     pub fn bytes(&self) -> usize {
-        self.layout.size() - ALIGN
-    }
-
-    /// Kernels stream through large buffers, where small pages cost a TLB miss every 4 KiB.
-    #[cfg(target_os = "linux")]
-    fn advise_huge_pages(&self) {
-        const HUGE_PAGE: usize = 2 << 20;
-        let start = self
-            .as_ptr()
-            .map_addr(|address| address.next_multiple_of(HUGE_PAGE));
-        let end = (self.as_ptr().addr() + self.bytes()) / HUGE_PAGE * HUGE_PAGE;
-        if start.addr() < end {
-            // SAFETY: the pages lie within the block, and the advice changes none of their contents. If it is
-            // not taken, nothing is lost.
-            unsafe { libc::madvise(start.cast(), end - start.addr(), libc::MADV_HUGEPAGE) };
-        }
+        self.bytes
     }
 
     fn at(&self, range: &Range<usize>) -> *mut u8 {
@@ -88,11 +93,6 @@ impl HostMemory {
         self.as_ptr().wrapping_add(range.start)
     }
 }
-
-// SAFETY: the block is owned, and is reached only through raw pointers and `unsafe` methods.
-unsafe impl Send for HostMemory {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for HostMemory {}
 
 // SAFETY: each method touches only its range, and queues nothing.
 unsafe impl Storage for HostMemory {
@@ -127,8 +127,19 @@ unsafe impl Storage for HostMemory {
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        // SAFETY: the block was allocated with this layout.
-        unsafe { alloc::dealloc(self.block.as_ptr(), self.layout) };
-        IN_USE.fetch_sub(self.layout.size() as u64, Ordering::Relaxed);
+        IN_USE.fetch_sub(self.bytes as u64, Ordering::Relaxed);
+        if let Some(block) = self.block.take().filter(|_| self.bytes >= LARGE) {
+            let surplus = spares().keep(block, allowance());
+            drop(surplus);
+        }
     }
+}
+
+fn spares() -> MutexGuard<'static, Spares> {
+    static SPARES: Mutex<Spares> = Mutex::new(Spares::new());
+    SPARES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn allowance() -> u64 {
+    Spares::allowance(IN_USE.load(Ordering::Relaxed), memory_limit())
 }
