@@ -1,10 +1,11 @@
 //! The interpreter as a [`Runtime`].
 
 use std::collections::HashMap;
-use std::slice;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+use std::{slice, thread};
 
-use lanework_client::runtime::{Dispatch, Status, Storage};
+use lanework_client::runtime::{Deed, Dispatch, Profile, Recorder, Status, Storage};
 use lanework_client::{DeviceInfo, DeviceKind, Error, Feature, RawBuffer, Result, Runtime};
 use lanework_ir::{Kernel, Layout, Memory, ParamData, Space, Verified, verify_any};
 use lanework_opt::{Refusal, Specialisation};
@@ -48,6 +49,7 @@ type Key = (u64, Option<Specialisation>);
 const CACHED: usize = 256;
 
 pub(crate) struct Interpreter {
+    recorder: Recorder,
     checks: Checks,
     transform: Option<Box<Transform>>,
     cache: Mutex<HashMap<Key, Arc<Prepared>>>,
@@ -72,6 +74,7 @@ unsafe impl Runtime for Interpreter {
         info.kind = DeviceKind::Interpreter;
         info.features.extend(
             [
+                Some(Feature::Timestamps),
                 checks.races.then_some(Feature::FindsRaces),
                 checks.unwritten.then_some(Feature::FindsUnwrittenReads),
                 checks.nans.then_some(Feature::FindsNans),
@@ -113,22 +116,31 @@ unsafe impl Runtime for Interpreter {
             };
             memories.bind(memory, buffer, bytes, tracked.written());
         }
-        Ok(
-            match Launch::new(kernel, program, memories, dispatch).run() {
-                Ok(()) => Status::done(),
-                Err(error) => Status::failed(error),
-            },
-        )
+        let start = Instant::now();
+        let ending = Launch::new(kernel, program, memories, dispatch).run();
+        let (me, when) = (thread::current(), start..Instant::now());
+        (self.recorder).note(Deed::Launch, kernel.name(), "interpreter", &me, when);
+        Ok(ending.map_or_else(Status::failed, |()| Status::done()))
     }
 
     fn prepare(&self, dispatch: &Dispatch<'_>) -> Result<()> {
         self.prepared(dispatch).map(drop)
+    }
+
+    fn start_profile(&self) -> bool {
+        self.recorder.start();
+        true
+    }
+
+    fn finish_profile(&self) -> Profile {
+        self.recorder.finish()
     }
 }
 
 impl Interpreter {
     pub(crate) fn new(checks: Checks, transform: Option<Box<Transform>>) -> Self {
         Self {
+            recorder: Recorder::default(),
             checks,
             transform,
             cache: Mutex::default(),

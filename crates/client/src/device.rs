@@ -49,12 +49,13 @@ impl Device {
         shape: impl Shape<D>,
         value: T,
     ) -> Result<Buffer<T, D>> {
-        let mut buffer = self.zeros(shape)?;
         let mut is_zero = true;
         T::put(&value, &mut |scalar| is_zero &= scalar.bits() == 0);
-        if !is_zero {
-            buffer.fill(value)?;
+        if is_zero {
+            return self.zeros(shape);
         }
+        let mut buffer = self.to_overwrite(shape)?;
+        buffer.fill(value)?;
         Ok(buffer)
     }
 
@@ -69,9 +70,17 @@ impl Device {
         shape: impl Shape<D>,
         data: &[T],
     ) -> Result<Buffer<T, D>> {
-        let mut buffer = self.zeros(shape)?;
+        let mut buffer = self.to_overwrite(shape)?;
         buffer.write(data)?;
         Ok(buffer)
+    }
+
+    /// A buffer that the host is about to write whole. Planes are zeroed, since an enum's variant may leave some unused.
+    fn to_overwrite<T: Data, const D: usize>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>> {
+        match T::plain() {
+            Some(_) => self.unwritten(shape),
+            None => self.zeros(shape),
+        }
     }
 
     /// An untyped buffer of zeros.

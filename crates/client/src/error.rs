@@ -342,7 +342,7 @@ pub enum Error {
         valid: &'static [&'static str],
     },
 
-    /// An environment variable has a value that means nothing.
+    /// An environment variable or an option has a value that means nothing.
     #[error("{name} cannot be {value:?}\n  {remedy}")]
     #[non_exhaustive]
     Setting {

@@ -132,7 +132,7 @@ pub enum Feature {
     Atomics64,
     /// An instruction for the atomic addition of `f32`. Without it the addition is a loop.
     F32Atomics,
-    /// A clock on the device that times its launches.
+    /// A clock that times its launches, for [`Device::profile`](crate::Device::profile).
     Timestamps,
     /// A launch with a data race fails with [`Error::Race`].
     FindsRaces,

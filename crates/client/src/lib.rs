@@ -50,7 +50,7 @@ pub use launch::{Arg, RawLaunch};
 pub use outline::{Outline, Outlined, Variant};
 pub use output::{Output, capture_output};
 pub use prefetch::Prefetch;
-pub use profile::LaunchTime;
+pub use profile::{KernelTime, LaunchTime, Profile};
 pub use raw::RawBuffer;
 pub use runtime::Runtime;
 #[doc(hidden)]

@@ -1,16 +1,16 @@
 //! Cranelift, set up for this machine.
 
 use std::env;
-use std::path::PathBuf;
 
 use cranelift_codegen::Context;
+use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, Flags};
 use lanework_host::{Abi, Backend, Code, Dump, Effort};
-use lanework_ir::{Builder, Kernel};
+use lanework_ir::Kernel;
 use lanework_opt::{Lowered, Target};
 
-use crate::code::MachineCode;
+use crate::code::{self, MachineCode};
 use crate::emit;
 
 /// The runtime's name.
@@ -21,7 +21,6 @@ pub(crate) struct Cranelift {
     isa: OwnedTargetIsa,
     /// The same, without the optimizer.
     plain_isa: OwnedTargetIsa,
-    dump: Option<PathBuf>,
 }
 
 impl Cranelift {
@@ -35,10 +34,8 @@ impl Cranelift {
         }
         let backend = Self::new(cranelift_native::builder()?)?;
         // A system that forbids generated code is found out now, while another device can still be chosen.
-        let empty = Builder::new("empty", 1).finish();
-        backend.load(&empty, &Abi::of(&empty))?;
-        let dump = Dump::folder();
-        Ok(Self { dump, ..backend })
+        MachineCode::new(backend.isa.clone(), code::NEVER_CALLED)?;
+        Ok(backend)
     }
 
     /// The compiler for a CPU.
@@ -63,35 +60,38 @@ impl Cranelift {
         Ok(Self {
             isa: at_level("speed")?,
             plain_isa: at_level("none")?,
-            dump: None,
         })
     }
 
     /// Compiles a kernel at `Level::Run` into executable memory.
+    #[cfg(test)]
     pub fn load(&self, kernel: &Kernel, abi: &Abi) -> Result<MachineCode, String> {
-        let dump = self
-            .dump
-            .as_ref()
-            .map(|folder| Dump::new(folder, kernel.name()))
-            .transpose()?;
-        if let Some(dump) = &dump {
-            dump.write("ir", kernel.to_string())?;
-        }
-        let isa = match Effort::for_lowered(kernel) {
-            Effort::Full => &self.isa,
-            Effort::Linear => &self.plain_isa,
+        let object = self.object(kernel, abi, Effort::for_lowered(kernel), None)?;
+        MachineCode::new(self.isa.clone(), &object)
+    }
+
+    fn object(
+        &self,
+        kernel: &Kernel,
+        abi: &Abi,
+        effort: Effort,
+        dump: Option<&Dump>,
+    ) -> Result<Vec<u8>, String> {
+        let isa = match effort {
+            Effort::Full => &*self.isa,
+            Effort::Linear => &*self.plain_isa,
         };
-        let mut context = Context::for_function(emit::function(kernel, abi, &**isa)?);
+        let mut context = Context::for_function(emit::function(kernel, abi, isa)?);
         context.set_disasm(dump.is_some());
-        let code = MachineCode::new(isa.clone(), &mut context)?;
-        if let Some(dump) = &dump {
+        let compiled = context.compile(isa, &mut ControlPlane::default());
+        // Only the debug form of a verifier's error says what is wrong.
+        let compiled = compiled.map_err(|error| format!("{:?}", error.inner))?;
+        let object = code::object(compiled)?;
+        if let Some(dump) = dump {
+            dump.write("s", compiled.vcode.as_deref().unwrap_or_default())?;
             dump.write("clif", context.func.to_string())?;
-            let assembly = context
-                .compiled_code()
-                .and_then(|code| code.vcode.as_deref());
-            dump.write("s", assembly.unwrap_or_default())?;
         }
-        Ok(code)
+        Ok(object)
     }
 }
 
@@ -118,7 +118,24 @@ unsafe impl Backend for Cranelift {
         })
     }
 
-    fn compile(&self, kernel: &Lowered, abi: &Abi) -> Result<Box<dyn Code>, String> {
-        Ok(Box::new(self.load(kernel.kernel(), abi)?))
+    fn fingerprint(&self) -> String {
+        let features = self.isa.isa_flags();
+        let features: Vec<_> = features.iter().map(ToString::to_string).collect();
+        let (version, triple) = (cranelift_codegen::VERSION, self.isa.triple());
+        format!("{version} {triple} {}", features.join(" "))
+    }
+
+    fn compile(
+        &self,
+        kernel: &Lowered,
+        abi: &Abi,
+        effort: Effort,
+        dump: Option<&Dump>,
+    ) -> Result<Vec<u8>, String> {
+        self.object(kernel.kernel(), abi, effort, dump)
+    }
+
+    unsafe fn link(&self, object: &[u8]) -> Result<Box<dyn Code>, String> {
+        Ok(Box::new(MachineCode::new(self.isa.clone(), object)?))
     }
 }

@@ -14,6 +14,8 @@ pub enum Subject {
     Passes,
     /// The Cranelift runtime
     Cranelift,
+    /// The quick code from Cranelift that the device `cpu` starts on
+    Stopgap,
     /// The MLIR runtime
     Mlir,
     /// The wgpu runtime, on the best adapter
@@ -27,6 +29,8 @@ impl Subject {
             Self::Ir | Self::Passes => lanework_check::runtime().map(Device::new),
             #[cfg(feature = "runtimes")]
             Self::Cranelift => lanework_cranelift::runtime().map(Device::new),
+            #[cfg(feature = "runtimes")]
+            Self::Stopgap => lanework_cranelift::stopgaps().map(Device::new),
             #[cfg(feature = "runtimes")]
             Self::Mlir => lanework_mlir::runtime().map(Device::new),
             #[cfg(feature = "runtimes")]

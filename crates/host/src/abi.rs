@@ -86,6 +86,11 @@ impl Abi {
         }
     }
 
+    /// Whether `args` is laid out as another kernel's is.
+    pub(crate) fn has_arguments_of(&self, other: &Self) -> bool {
+        (&self.params, self.words) == (&other.params, other.words)
+    }
+
     /// The number of words in `args`.
     pub fn words(&self) -> usize {
         self.words

@@ -3,14 +3,15 @@
 use lanework_ir::{Kernel, Op};
 use lanework_opt::{Lowered, Target};
 
-use crate::{Abi, Entry};
+use crate::{Abi, Dump, Entry};
 
 /// A generator of machine code for this CPU. Several threads may compile at once.
 ///
 /// # Safety
 ///
-/// The [`Entry`] of the code that [`Backend::compile`] gives must do what the kernel says, by the [`Abi`], and
-/// nothing else. Any number of threads may call it at once, for as long as its [`Code`] lives.
+/// The [`Entry`] of the code that [`Backend::compile`] and [`Backend::link`] give must do what the kernel says, by the
+/// [`Abi`], and nothing else, in any process whose backend has the same fingerprint. Any number of threads may call it
+/// at once, for as long as its [`Code`] lives.
 pub unsafe trait Backend: Send + Sync + 'static {
     /// The runtime's name, such as `cranelift`.
     fn name(&self) -> &'static str;
@@ -21,8 +22,31 @@ pub unsafe trait Backend: Send + Sync + 'static {
     /// What kernels are lowered for.
     fn target(&self) -> Target;
 
-    /// Compiles a kernel, or says why it could not.
-    fn compile(&self, kernel: &Lowered, abi: &Abi) -> Result<Box<dyn Code>, String>;
+    /// All that its code depends on besides the target and Lanework's sources: the compiler's version, the CPU and
+    /// the settings.
+    fn fingerprint(&self) -> String;
+
+    /// Compiles a kernel to an object, which holds no address of this process, or says why it could not. It is called on
+    /// a large stack.
+    fn compile(
+        &self,
+        kernel: &Lowered,
+        abi: &Abi,
+        effort: Effort,
+        dump: Option<&Dump>,
+    ) -> Result<Vec<u8>, String>;
+
+    /// Puts an object into executable memory.
+    ///
+    /// # Safety
+    ///
+    /// A backend with this fingerprint, built from the same sources, compiled it.
+    unsafe fn link(&self, object: &[u8]) -> Result<Box<dyn Code>, String>;
+
+    /// Whether it compiles no more, because the process is ending.
+    fn has_stopped(&self) -> bool {
+        false
+    }
 }
 
 /// A kernel's machine code, which is freed on drop.

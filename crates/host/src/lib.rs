@@ -1,20 +1,31 @@
 //! What Lanework's CPU runtimes share.
 //!
 //! A code generator implements [`Backend`], which turns a lowered kernel into an [`Entry`] that follows the [`Abi`].
-//! [`Host`] makes a runtime of it: it keeps the compiled kernels, shares each launch's groups out among the
-//! worker threads, lends them scratch, and decodes their faults.
+//! [`Host`] makes a runtime of one or two of them: it keeps the compiled kernels in memory and on disk, replaces quick
+//! code with better, shares each launch's groups out among the worker threads, lends them scratch, and decodes their
+//! faults.
 //!
 //! The crate serves Lanework's own runtimes. Its ABI may change in any release.
 
 mod abi;
 mod backend;
+mod compiler;
+mod disk;
+mod faults;
+mod grid;
+mod image;
+mod launch;
+mod options;
+mod pace;
 mod pool;
-mod program;
+mod routine;
 mod runtime;
 mod scratch;
 mod threads;
+mod upgrades;
 
 pub use abi::{Abi, Entry};
 pub use backend::{Backend, Code, Effort};
 pub use lanework_client::runtime::compile::Dump;
+pub use options::{CachePlace, Options};
 pub use runtime::Host;

@@ -25,8 +25,11 @@ const INSIDE: u64 = OPEN - 1;
 const OPEN: u64 = 1 << 16;
 const JOB: u64 = OPEN << 1;
 
-/// Does a chunk of tasks, and says whether the job should go on. It must not panic.
-pub(crate) type Work<'a> = dyn Fn(Range<u64>) -> ControlFlow<()> + Sync + 'a;
+/// The number of the thread that has called [`Pool::run`].
+pub(crate) const CALLER: usize = 0;
+
+/// Does a chunk of tasks on the thread with a number, and says whether the job should go on. It must not panic.
+pub(crate) type Work<'a> = dyn Fn(usize, Range<u64>) -> ControlFlow<()> + Sync + 'a;
 
 /// How many tasks are taken at once.
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +46,9 @@ impl Grain {
     }
 }
 
-/// Threads that live as long as the process.
+/// Threads that live until the pool is closed.
 pub(crate) struct Pool {
+    is_closed: AtomicBool,
     owned: Line<AtomicBool>,
     gate: Line<AtomicU64>,
     /// Points to the owner's stack. It may be followed only from inside the gate.
@@ -81,6 +85,7 @@ impl Pool {
             "the thread count was checked"
         );
         let pool = Arc::new(Self {
+            is_closed: AtomicBool::new(false),
             owned: Line::default(),
             gate: Line::default(),
             job: AtomicPtr::default(),
@@ -88,17 +93,32 @@ impl Pool {
             opened: Signal::default(),
             emptied: Signal::default(),
         });
-        for me in 1..threads {
-            let pool = pool.clone();
-            let builder = thread::Builder::new()
-                .name(format!("lanework-{me}"))
-                .stack_size(STACK_BYTES);
-            // If the system allows no more threads, the others take the missing ones' shares.
-            if builder.spawn(move || pool.serve(me)).is_err() {
-                break;
-            }
-        }
+        pool.spawn(1);
         pool
+    }
+
+    /// Starts a worker, which starts two more: with many cores, the caller would wait milliseconds to start them all.
+    fn spawn(self: &Arc<Self>, me: usize) {
+        if me >= self.threads() {
+            return;
+        }
+        let pool = self.clone();
+        let builder = thread::Builder::new()
+            .name(format!("lanework-{me}"))
+            .stack_size(STACK_BYTES);
+        // If the system allows no more threads, the others take the missing ones' shares.
+        let _ = builder.spawn(move || {
+            pool.spawn(2 * me);
+            pool.spawn(2 * me + 1);
+            pool.serve(me);
+        });
+    }
+
+    /// Lets the workers end.
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, SeqCst);
+        self.gate.0.fetch_add(JOB, SeqCst);
+        self.opened.notify();
     }
 
     pub(crate) fn threads(&self) -> usize {
@@ -129,7 +149,7 @@ impl Pool {
                 } else {
                     left.min(grain.most)
                 };
-            if work(next..end).is_break() {
+            if work(CALLER, next..end).is_break() {
                 return;
             }
             next = end;
@@ -151,16 +171,16 @@ impl Pool {
             .store(ptr::from_ref(job).cast_mut().cast(), Relaxed);
         self.gate.0.fetch_add(JOB + OPEN, SeqCst);
         self.opened.notify();
-        self.take_part(0, job);
+        self.take_part(CALLER, job);
         self.gate.0.fetch_and(!OPEN, SeqCst);
         self.emptied.wait(|| self.gate.0.load(SeqCst) & INSIDE == 0);
         mem::forget(guard);
     }
 
     fn serve(&self, me: usize) {
-        let _guard = AbortOnPanic;
+        let guard = AbortOnPanic;
         let mut last = 0;
-        loop {
+        while !self.is_closed.load(SeqCst) {
             // A job that was over before this thread woke still counts, so that it spins for the next one.
             self.opened.wait(|| self.gate.0.load(SeqCst) / JOB != last);
             let enter = |gate| (gate & OPEN != 0).then_some(gate + 1);
@@ -175,6 +195,7 @@ impl Pool {
                 }
             }
         }
+        mem::forget(guard);
     }
 
     /// Works through this thread's share, and then through what is left of the others'.
@@ -185,7 +206,7 @@ impl Pool {
                 if job.stopped.load(Relaxed) {
                     return;
                 }
-                if (job.work)(chunk).is_break() {
+                if (job.work)(me, chunk).is_break() {
                     job.stopped.store(true, Relaxed);
                     return;
                 }

@@ -1,98 +1,141 @@
-//! The runtime around a code generator.
+//! The runtime around one or two code generators.
 
 use std::fmt;
 use std::sync::Arc;
 
-use lanework_client::runtime::compile::{Cache, Key, on_large_stack};
-use lanework_client::runtime::{Dispatch, HostMemory, Status, Storage};
-use lanework_client::{DeviceInfo, Error, Result, Runtime};
-use lanework_ir::Verified;
+use lanework_client::runtime::compile::{Cache, Key};
+use lanework_client::runtime::{Dispatch, HostMemory, Profile, Recorder, Status, Storage};
+use lanework_client::{DeviceInfo, Feature, Result, Runtime};
 use lanework_opt::Specialisation;
 
-use crate::pool::Pool;
-use crate::program::Program;
-use crate::{Backend, threads};
+use crate::compiler::{Compiler, Source, Tier};
+use crate::launch::Launch;
+use crate::routine::Routine;
+use crate::threads::Threads;
+use crate::upgrades::Upgrades;
+use crate::{Backend, Dump, Options};
 
 /// The most compiled kernels that a runtime keeps.
-const MAX_PROGRAMS: usize = 1024;
+const MAX_ROUTINES: usize = 1024;
 
 /// A [`Runtime`] on this CPU. It lowers each kernel, has a [`Backend`] compile it, and runs it on the worker pool and
 /// on the caller's thread before the launch returns.
-pub struct Host<B: Backend> {
-    backend: B,
-    pool: &'static Pool,
-    programs: Cache<Key, Result<Program>>,
+pub struct Host {
+    name: &'static str,
+    compiler: Arc<Compiler>,
+    upgrades: Arc<Upgrades>,
+    threads: Threads,
+    routines: Cache<Key, Arc<Routine>>,
 }
 
-impl<B: Backend> Host<B> {
-    /// A runtime for a backend. It fails if `LANEWORK_THREADS` is not a thread count.
-    pub fn new(backend: B) -> Result<Self> {
+impl Host {
+    /// A runtime whose launches wait for a backend's best code. It fails if a setting means nothing.
+    pub fn new(backend: Arc<dyn Backend>, options: &Options) -> Result<Self> {
+        Self::with(backend.name(), None, Tier::full(backend), options)
+    }
+
+    /// The runtime `cpu`, whose launches start on a stopgap from `quick` while `best` compiles in the background. The two
+    /// may be the same.
+    pub fn tiered(
+        quick: Arc<dyn Backend>,
+        best: Arc<dyn Backend>,
+        options: &Options,
+    ) -> Result<Self> {
+        Self::with("cpu", Some(Tier::stopgap(quick)), Tier::full(best), options)
+    }
+
+    /// A runtime that never leaves a backend's stopgaps, for testing them.
+    pub fn stopgaps(backend: Arc<dyn Backend>) -> Result<Self> {
+        let options = Options::without_cache();
+        Self::with(backend.name(), None, Tier::stopgap(backend), &options)
+    }
+
+    fn with(
+        name: &'static str,
+        stopgap: Option<Tier>,
+        best: Tier,
+        options: &Options,
+    ) -> Result<Self> {
+        let compiler = Arc::new(Compiler {
+            stopgap,
+            best,
+            disk: options.disk()?,
+            dump: Dump::folder(),
+            recorder: Recorder::default(),
+        });
         Ok(Self {
-            backend,
-            pool: threads::pool()?,
-            programs: Cache::new(MAX_PROGRAMS),
+            name,
+            upgrades: Upgrades::new(compiler.clone()),
+            compiler,
+            threads: Threads::new(options.threads)?,
+            routines: Cache::new(MAX_ROUTINES),
         })
     }
 
-    fn with_program<T>(
-        &self,
-        dispatch: &Dispatch<'_>,
-        user: impl FnOnce(&Program) -> T,
-    ) -> Result<T> {
+    fn with_routine<T>(&self, dispatch: &Dispatch<'_>, user: impl FnOnce(&Arc<Routine>) -> T) -> T {
         let key = Key::of(dispatch);
-        let cell = self.programs.cell(&key);
-        let program = cell
-            .get_or_init(|| on_large_stack(&|| compile(&self.backend, dispatch.kernel(), &key)));
-        program.as_ref().map(user).map_err(Error::clone)
+        user(self.routines.cell(&key).get_or_init(|| {
+            let spec = Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
+            let source = Source::new(dispatch.kernel(), spec);
+            Arc::new(Routine::new(source, &key.group))
+        }))
     }
 }
 
 // SAFETY: `Lowered` and `Backend` vouch for the machine code, and a launch is over when its call returns.
-unsafe impl<B: Backend> Runtime for Host<B> {
+unsafe impl Runtime for Host {
     fn info(&self) -> DeviceInfo {
-        let threads = self.pool.threads();
+        let Compiler { stopgap, best, .. } = &*self.compiler;
+        let mut description = best.backend.description();
+        if let Some(stopgap) = stopgap {
+            description += &format!(", after a stopgap from {}", stopgap.backend.name());
+        }
+        let threads = self.threads.pool().threads();
         let plural = if threads == 1 { "" } else { "s" };
-        DeviceInfo::new(
-            self.backend.name(),
-            format!("{}, {threads} thread{plural}", self.backend.description()),
-        )
+        let mut info = DeviceInfo::new(
+            self.name,
+            format!("{description}, {threads} thread{plural}"),
+        );
+        info.features.push(Feature::Timestamps);
+        info
     }
 
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
         Ok(Arc::new(HostMemory::zeroed(bytes)?))
     }
 
+    fn allocate_unwritten(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
+        Ok(Arc::new(HostMemory::unwritten(bytes)?))
+    }
+
     fn launch(&self, dispatch: &Dispatch<'_>) -> Result<Status> {
-        // SAFETY: the program is that of the dispatch's key, and the buffers may be used during this call.
-        self.with_program(dispatch, |program| unsafe {
-            program.run(dispatch, self.pool)
+        self.with_routine(dispatch, |routine| {
+            let program = routine.soonest(&self.compiler)?;
+            let (kernel, range) = (dispatch.kernel().name(), dispatch.extent());
+            let _span =
+                tracing::trace_span!("launch", kernel, ?range, tier = program.tier).entered();
+            // SAFETY: the routine is that of the dispatch's key, and the buffers may be used during this call.
+            let mut launch = unsafe { Launch::new(dispatch, routine, program, &self.upgrades) };
+            Ok(launch.run(self.threads.pool(), &self.compiler.recorder))
         })
     }
 
     fn prepare(&self, dispatch: &Dispatch<'_>) -> Result<()> {
-        self.with_program(dispatch, |_| ())
+        self.with_routine(dispatch, |routine| routine.finest(&self.compiler).map(drop))
+    }
+
+    fn start_profile(&self) -> bool {
+        self.compiler.recorder.start();
+        true
+    }
+
+    fn finish_profile(&self) -> Profile {
+        self.compiler.recorder.finish()
     }
 }
 
-impl<B: Backend> fmt::Debug for Host<B> {
+impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Host").field(&self.backend.name()).finish()
+        f.debug_tuple("Host").field(&self.name).finish()
     }
-}
-
-fn compile(backend: &dyn Backend, kernel: &Verified, key: &Key) -> Result<Program> {
-    let specialisation = Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
-    let mut target = backend.target();
-    target.has_fma &= has_fma();
-    let lowered = lanework_opt::lower(kernel, &specialisation, &target)
-        .map_err(|refusal| Error::refused(kernel.name(), refusal))?;
-    Program::compile(backend, kernel, lowered)
-}
-
-/// Whether this CPU fuses a product and a sum. One that does not would call a function for it.
-fn has_fma() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return std::arch::is_x86_feature_detected!("fma");
-    #[cfg(not(target_arch = "x86_64"))]
-    true
 }

@@ -1,4 +1,4 @@
-//! The process's one pool, and its size.
+//! Which pool a runtime uses, and its size.
 
 use std::num::NonZero;
 use std::sync::{Arc, OnceLock};
@@ -11,14 +11,52 @@ use crate::pool::Pool;
 const VARIABLE: &str = "LANEWORK_THREADS";
 const MAX_THREADS: usize = 1024;
 
-/// The pool that every CPU runtime shares, so that together they do not crowd the cores.
-pub(crate) fn pool() -> Result<&'static Pool> {
+/// A runtime's pool.
+pub(crate) enum Threads {
+    /// The one that CPU runtimes share, so that together they do not crowd the cores.
+    Shared(&'static Pool),
+    /// One whose workers end with the runtime.
+    Own(Arc<Pool>),
+}
+
+impl Threads {
+    /// A pool of so many threads, or else the process's.
+    pub(crate) fn new(count: Option<usize>) -> Result<Self> {
+        match count {
+            None => shared().map(Self::Shared),
+            Some(count @ 1..=MAX_THREADS) => Ok(Self::Own(Pool::start(count))),
+            Some(count) => Err(Error::setting(
+                "the number of threads",
+                count.to_string(),
+                format!("ask for 1 to {MAX_THREADS}"),
+            )),
+        }
+    }
+
+    pub(crate) fn pool(&self) -> &Pool {
+        match self {
+            Self::Shared(pool) => pool,
+            Self::Own(pool) => pool,
+        }
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        if let Self::Own(pool) = self {
+            pool.close();
+        }
+    }
+}
+
+fn shared() -> Result<&'static Pool> {
     static POOL: OnceLock<Result<Arc<Pool>>> = OnceLock::new();
     let start =
         || count(&env::var_os(VARIABLE).unwrap_or_default().to_string_lossy()).map(Pool::start);
     POOL.get_or_init(start).as_deref().map_err(Error::clone)
 }
 
+/// Unless the setting says otherwise, as many as the process's affinity and its control group's quota allow.
 fn count(setting: &str) -> Result<usize> {
     if setting.trim().is_empty() {
         return Ok(thread::available_parallelism()

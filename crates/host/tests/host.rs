@@ -7,7 +7,7 @@ use std::sync::{Arc, Barrier, Mutex};
 use std::{ptr, slice, thread};
 
 use lanework_client::{Arg, Device, Error, RawLaunch, Zeros};
-use lanework_host::{Abi, Backend, Code, Entry, Host};
+use lanework_host::{Abi, Backend, Code, Dump, Effort, Entry, Host, Options};
 use lanework_ir::{
     Access, Builder, CauseData, CompareOp, Kernel, Layout, Location, Op, Query, Scalar, Verified,
     verify,
@@ -76,7 +76,17 @@ unsafe impl Backend for Mock {
         Target::new(128, 16, |_| true)
     }
 
-    fn compile(&self, lowered: &Lowered, abi: &Abi) -> Result<Box<dyn Code>, String> {
+    fn fingerprint(&self) -> String {
+        String::new()
+    }
+
+    fn compile(
+        &self,
+        lowered: &Lowered,
+        abi: &Abi,
+        _: Effort,
+        _: Option<&Dump>,
+    ) -> Result<Vec<u8>, String> {
         let kernel = lowered.kernel();
         if kernel.name() == "broken" {
             return Err("no such instruction".into());
@@ -86,6 +96,10 @@ unsafe impl Backend for Mock {
             .lock()
             .unwrap()
             .push((kernel.clone(), abi.clone()));
+        Ok(Vec::new())
+    }
+
+    unsafe fn link(&self, _: &[u8]) -> Result<Box<dyn Code>, String> {
         Ok(Box::new(MockCode(self.alive.clone())))
     }
 }
@@ -93,7 +107,8 @@ unsafe impl Backend for Mock {
 impl Mock {
     fn start() -> (Self, Device) {
         let mock = Self::default();
-        (mock.clone(), Device::new(Host::new(mock).unwrap()))
+        let host = Host::new(Arc::new(mock.clone()), &Options::without_cache());
+        (mock, Device::new(host.unwrap()))
     }
 
     fn compiles(&self) -> usize {

@@ -35,9 +35,9 @@ mod select;
 pub use lanework_check::Checks;
 pub use lanework_client::{
     Arg, Buffer, Data, Device, DeviceInfo, DeviceKind, Element, Error, Fault, Feature,
-    FloatElement, LaunchTime, Limits, NanOrigin, Output, Prefetch, Race, RaceScope, RawBuffer,
-    RawLaunch, Result, Runtime, Shape, ToDevice, Touch, TouchKind, UnwrittenRead, Widest,
-    WithFloats, Zeros, capture_output, runtime,
+    FloatElement, KernelTime, LaunchTime, Limits, NanOrigin, Output, Prefetch, Profile, Race,
+    RaceScope, RawBuffer, RawLaunch, Result, Runtime, Shape, ToDevice, Touch, TouchKind,
+    UnwrittenRead, Widest, WithFloats, Zeros, capture_output, runtime,
 };
 pub use lanework_ir as ir;
 pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
@@ -50,8 +50,8 @@ pub use lanework_lang::{
 #[doc(hidden)]
 pub use select::__select;
 pub use select::{
-    DeviceChoice, DeviceEntry, DeviceReport, DeviceState, device, device_choice, device_named,
-    devices,
+    CpuOptions, DeviceChoice, DeviceEntry, DeviceReport, DeviceState, device, device_choice,
+    device_named, devices,
 };
 
 /// What kernels and their callers need: `use lanework::prelude::*`.

@@ -89,7 +89,7 @@ impl<'a, const D: usize> Launch<'a, D> {
 pub struct Arguments<'a> {
     passed: SmallVec<[Arg<'a>; 8]>,
     /// The scalars of the `#[comptime]` arguments.
-    constants: Vec<Const>,
+    constants: SmallVec<[Const; 8]>,
     /// Whether the first buffer that may be written is made of planes.
     planar_output: Option<bool>,
 }
@@ -99,7 +99,7 @@ impl<'a> Arguments<'a> {
     pub fn with_capacity(count: usize) -> Self {
         Self {
             passed: SmallVec::with_capacity(count),
-            constants: Vec::new(),
+            constants: SmallVec::new(),
             planar_output: None,
         }
     }
@@ -144,9 +144,10 @@ where
         planar_output,
     } = arguments;
     let kernel = cache.get_or_lower(std::any::TypeId::of::<Source>(), &constants, &|| {
+        let _span = tracing::debug_span!("build_ir", kernel = name).entered();
         on_a_deep_stack(name, &|| {
             let (declare, traced) = source();
-            let mut signature = Signature::new(constants.clone());
+            let mut signature = Signature::new(constants.to_vec());
             declare(&mut signature);
             lower::kernel(&signature.finish(), &traced)
         })

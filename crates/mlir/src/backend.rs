@@ -1,27 +1,22 @@
 //! The steps from a lowered kernel to loaded code.
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
-use std::thread;
 
 use lanework_client::{Error, Result};
 use lanework_host::{Abi, Backend, Code, Dump, Effort};
 use lanework_ir::Kernel;
 use lanework_opt::{Lowered, Target};
 
-use crate::llvm::{self, Cpu, Loaded, Machine, Module, Output};
+use crate::llvm::{self, Cpu, Loaded, Machine, Module, Output, Visit};
 use crate::vectors::Vectors;
 use crate::{NAME, emit};
 
-/// LLVM recurses deeply on large kernels, and the caller's stack may be small. Unused pages cost nothing.
-const STACK_BYTES: usize = 64 << 20;
-
-/// The code generator. It holds only settings: each compilation makes its own contexts, on its own thread.
+/// The code generator. It holds only settings: each compilation makes its own contexts.
 pub(crate) struct Mlir {
     cpu: Cpu,
     vectors: Vectors,
-    dump: Option<PathBuf>,
 }
 
 impl Mlir {
@@ -29,44 +24,52 @@ impl Mlir {
     pub(crate) fn new() -> Result<Self> {
         let vectors = Vectors::chosen()
             .map_err(|(reason, remedy)| Error::unavailable(NAME, reason, remedy))?;
-        let backend = Self::with(vectors, Dump::folder());
-        let remedy = "build against an LLVM 22 that has this CPU's target";
-        Machine::new(&backend.cpu).map_err(|reason| Error::unavailable(NAME, reason, remedy))?;
-        Ok(backend)
+        Ok(Self::with(vectors))
     }
 
-    pub(crate) fn with(vectors: Vectors, dump: Option<PathBuf>) -> Self {
+    pub(crate) fn with(vectors: Vectors) -> Self {
         let mut cpu = Cpu::host();
         cpu.features.push_str(vectors.without);
-        Self { cpu, vectors, dump }
+        Self { cpu, vectors }
     }
 
-    /// Compiles a kernel at [`Level::Run`](lanework_ir::Level::Run).
+    /// Compiles a kernel at [`Level::Run`](lanework_ir::Level::Run) into executable memory.
+    #[cfg(test)]
     pub(crate) fn load(&self, kernel: &Kernel, abi: &Abi) -> Result<Loaded, String> {
-        let dump = |folder: &PathBuf| Dump::new(folder, kernel.name());
-        let dump = self.dump.as_ref().map(dump).transpose()?;
-        let dump = dump.as_ref();
-        let (machine, effort) = (Machine::new(&self.cpu)?, Effort::for_lowered(kernel));
-        let mut module = self.translate(kernel, abi, dump)?;
-        machine.optimise(&mut module, effort)?;
+        let object = self.object(kernel, abi, Effort::for_lowered(kernel), None)?;
+        Loaded::new(&object, emit::ENTRY)
+    }
+
+    /// Compiles such a kernel to an object file. If the process is ending, it gives up between two steps.
+    pub(crate) fn object(
+        &self,
+        kernel: &Kernel,
+        abi: &Abi,
+        effort: Effort,
+        dump: Option<&Dump>,
+    ) -> Result<Vec<u8>, String> {
+        let visit = Visit::begin()?;
+        let machine = Machine::new(&self.cpu)?;
+        let optimised = |dump| {
+            let mut module = self.translate(kernel, abi, dump)?;
+            visit.may_go_on()?;
+            machine.optimise(&mut module, effort)?;
+            visit.may_go_on().map(|()| module)
+        };
+        let module = optimised(dump)?;
         if let Some(dump) = dump {
             dump.write("ll", module.text())?;
-            let mut twin = self.translate(kernel, abi, None)?;
-            machine.optimise(&mut twin, effort)?;
-            dump.write("s", machine.generate(twin, Output::Assembly)?)?;
+            dump.write("s", machine.generate(optimised(None)?, Output::Assembly)?)?;
         }
         let object = machine.generate(module, Output::Object)?;
         if let Some(dump) = dump {
             dump.write("o", &object)?;
         }
-        Loaded::new(&object, emit::ENTRY)
+        Ok(object)
     }
 
     /// Lowered IR to MLIR to LLVM IR.
     fn translate(&self, kernel: &Kernel, abi: &Abi, dump: Option<&Dump>) -> Result<Module, String> {
-        if let Some(dump) = dump {
-            dump.write("ir", kernel.to_string())?;
-        }
         let context = emit::context();
         let reasons = Rc::new(RefCell::new(String::new()));
         let heard = Rc::clone(&reasons);
@@ -99,16 +102,26 @@ unsafe impl Backend for Mlir {
         Target::new(self.vectors.bits, self.vectors.registers, |_| true)
     }
 
-    fn compile(&self, kernel: &Lowered, abi: &Abi) -> Result<Box<dyn Code>, String> {
-        let loaded = thread::scope(|scope| {
-            thread::Builder::new()
-                .name("lanework-mlir".to_owned())
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, || self.load(kernel.kernel(), abi))
-                .map_err(|error| format!("cannot start the compiler's thread: {error}"))?
-                .join()
-                .map_err(|_| "the compiler panicked".to_owned())?
-        })?;
-        Ok(Box::new(loaded))
+    fn fingerprint(&self) -> String {
+        format!("{} {:?} {:?}", llvm::version(), self.cpu, self.vectors)
+    }
+
+    fn compile(
+        &self,
+        kernel: &Lowered,
+        abi: &Abi,
+        effort: Effort,
+        dump: Option<&Dump>,
+    ) -> Result<Vec<u8>, String> {
+        let compile = AssertUnwindSafe(|| self.object(kernel.kernel(), abi, effort, dump));
+        panic::catch_unwind(compile).map_err(|_| "the compiler panicked")?
+    }
+
+    unsafe fn link(&self, object: &[u8]) -> Result<Box<dyn Code>, String> {
+        Ok(Box::new(Loaded::new(object, emit::ENTRY)?))
+    }
+
+    fn has_stopped(&self) -> bool {
+        llvm::is_closed()
     }
 }

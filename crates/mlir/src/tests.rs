@@ -2,7 +2,7 @@
 //!
 //! The conformance suite sees only the best family, and only the vectors that the optimizer chooses.
 
-use lanework_host::{Abi, Code, Effort};
+use lanework_host::{Abi, Code, Dump, Effort};
 use lanework_ir::{
     Access, BinaryOp, Builder, CompareOp, Const, Kernel, Layout, Level, Memory, Op, Query, Scalar,
     Type, UnaryOp, Value, Values, eval, verify_any,
@@ -64,8 +64,9 @@ fn the_dump_shows_full_width_vectors() {
     let kernel = b.finish();
 
     let folder = std::env::temp_dir().join(format!("lanework-dump-{}", std::process::id()));
-    let backend = Mlir::with(vectors, Some(folder.clone()));
-    backend.load(&kernel, &Abi::of(&kernel)).unwrap();
+    let (abi, dump) = (Abi::of(&kernel), Dump::new(&folder, "k").unwrap());
+    let object = Mlir::with(vectors).object(&kernel, &abi, Effort::Full, Some(&dump));
+    object.unwrap();
     let read = |extension| std::fs::read_to_string(folder.join(format!("k-0.{extension}")));
     let (mlir, assembly) = (read("mlir").unwrap(), read("s").unwrap());
     std::fs::remove_dir_all(&folder).unwrap();
@@ -301,7 +302,7 @@ fn start(element: Scalar) -> (Builder, Memory) {
 fn compile(vectors: Vectors, kernel: Kernel) -> impl Fn(&mut [u64], u64) {
     verify_any(&kernel).unwrap();
     let abi = Abi::of(&kernel);
-    let code = Mlir::with(vectors, None).load(&kernel, &abi).unwrap();
+    let code = Mlir::with(vectors).load(&kernel, &abi).unwrap();
     move |buffer, group| {
         let mut args = vec![0; abi.words()];
         args[abi.pointer(Memory::from_u32(0))] = buffer.as_mut_ptr() as u64;
@@ -315,7 +316,7 @@ fn compile(vectors: Vectors, kernel: Kernel) -> impl Fn(&mut [u64], u64) {
 }
 
 fn error_of(kernel: &Kernel) -> String {
-    let backend = Mlir::with(Vectors::available()[0], None);
+    let backend = Mlir::with(Vectors::available()[0]);
     backend.load(kernel, &Abi::of(kernel)).err().unwrap()
 }
 

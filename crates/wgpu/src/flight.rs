@@ -15,7 +15,7 @@ use crate::plan::{Inputs, Plan};
 use crate::pool::Lease;
 
 /// The times of the launches that have finished since profiling began.
-pub(crate) type Profile = Arc<Mutex<Vec<LaunchTime>>>;
+pub(crate) type Times = Arc<Mutex<Vec<LaunchTime>>>;
 
 pub(crate) struct Flight {
     /// What to wait for, unless it is done or was never submitted.
@@ -44,9 +44,9 @@ pub(crate) struct Read {
 pub(crate) struct Launch {
     plan: Arc<Plan>,
     dimensions: Inputs,
-    profile: Option<Profile>,
-    /// Until it has ended, with the time that it has taken so far.
-    progress: Mutex<Option<(Completer, Duration)>>,
+    profile: Option<Times>,
+    /// Until it has ended, with its start by the device's clock and the time that it has taken so far.
+    progress: Mutex<Option<(Completer, Option<Duration>, Duration)>>,
 }
 
 impl Flight {
@@ -128,10 +128,10 @@ impl Flight {
                 && let Some(ticks) = times.next()
             {
                 let [start, end] = array::from_fn(|n| u64::from_le_bytes(ticks.as_chunks().0[n]));
-                if let Some((_, time)) = &mut *lock(&launch.progress) {
-                    *time += Duration::from_nanos(
-                        (end.saturating_sub(start) as f64 * tick_nanoseconds) as u64,
-                    );
+                let span = |ticks| Duration::from_nanos((ticks as f64 * tick_nanoseconds) as u64);
+                if let Some((_, first, time)) = &mut *lock(&launch.progress) {
+                    first.get_or_insert(span(start));
+                    *time += span(end.saturating_sub(start));
                 }
             }
             let record = array::from_fn(|n| u32::from_le_bytes(record.as_chunks().0[n]));
@@ -154,10 +154,10 @@ impl Launch {
     pub(crate) fn new(
         plan: Arc<Plan>,
         dimensions: Inputs,
-        profile: Option<Profile>,
+        profile: Option<Times>,
     ) -> (Arc<Self>, Status) {
         let (status, completer) = Status::queued();
-        let progress = Mutex::new(Some((completer, Duration::ZERO)));
+        let progress = Mutex::new(Some((completer, None, Duration::ZERO)));
         (
             Arc::new(Self {
                 plan,
@@ -179,11 +179,13 @@ impl Launch {
 
     /// Only the first call counts.
     fn end(&self, result: Result<()>) {
-        let Some((completer, time)) = lock(&self.progress).take() else {
+        let Some((completer, start, time)) = lock(&self.progress).take() else {
             return;
         };
         if let Some(profile) = &self.profile {
-            lock(profile).push(LaunchTime::new(self.plan.name.clone(), time));
+            let mut launch = LaunchTime::new(self.plan.name.clone(), time);
+            launch.start = start.unwrap_or_default();
+            lock(profile).push(launch);
         }
         completer.finish(result);
     }

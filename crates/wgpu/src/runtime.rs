@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 
 use lanework_client::runtime::compile::{Cache, Dump, Key};
 use lanework_client::runtime::{Dispatch, Status, Storage};
-use lanework_client::{DeviceInfo, Feature, LaunchTime, Result, Runtime};
+use lanework_client::{DeviceInfo, Feature, Profile, Result, Runtime};
 use lanework_opt::Specialisation;
 
 use crate::call::Call;
 use crate::context::Context;
-use crate::flight::{Launch, Profile};
+use crate::flight::{Launch, Times};
 use crate::gpu::{Gpu, lock};
 use crate::plan::Plan;
 use crate::storage::GpuMemory;
@@ -25,7 +25,7 @@ pub struct Wgpu {
     plans: Cache<Key, Result<Arc<Plan>>>,
     stream: Arc<Stream>,
     dump: Option<PathBuf>,
-    profile: Mutex<Option<Profile>>,
+    profile: Mutex<Option<Times>>,
 }
 
 impl Wgpu {
@@ -130,14 +130,14 @@ unsafe impl Runtime for Wgpu {
 
     fn start_profile(&self) -> bool {
         let can = self.gpu().info.has(Feature::Timestamps) && self.stream.context().clock().is_ok();
-        *lock(&self.profile) = can.then(Profile::default);
+        *lock(&self.profile) = can.then(Times::default);
         can
     }
 
-    fn finish_profile(&self) -> Vec<LaunchTime> {
+    fn finish_profile(&self) -> Profile {
         let profile = lock(&self.profile).take();
         profile
-            .map(|times| std::mem::take(&mut *lock(&times)))
+            .map(|times| std::mem::take(&mut *lock(&times)).into())
             .unwrap_or_default()
     }
 }

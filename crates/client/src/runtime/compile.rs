@@ -49,6 +49,7 @@ impl Key {
 
 /// Runs work on another thread: compilers recurse as deep as a kernel nests, and the caller's stack may be small.
 pub fn on_large_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> T {
+    let work = &in_this_span(work);
     thread::scope(|scope| {
         let builder = thread::Builder::new()
             .name("lanework-compile".into())
@@ -60,4 +61,11 @@ pub fn on_large_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> T {
             Err(_) => work(),
         }
     })
+}
+
+/// Work that reports to this thread's `tracing` subscriber and span, on whichever thread it runs.
+pub fn in_this_span<T>(work: impl Fn() -> T) -> impl Fn() -> T {
+    let subscriber = tracing::dispatcher::get_default(Clone::clone);
+    let span = tracing::Span::current();
+    move || tracing::dispatcher::with_default(&subscriber, || span.in_scope(&work))
 }

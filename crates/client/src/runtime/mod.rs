@@ -53,8 +53,10 @@ pub(crate) use machine::memory_limit;
 pub(crate) use status::block_on;
 pub use status::{Completer, Status};
 
-pub use crate::LaunchTime;
+#[doc(hidden)]
+pub use crate::profile::{Deed, Recorder};
 use crate::{Arg, DeviceInfo, Result};
+pub use crate::{LaunchTime, Profile};
 
 /// Something that runs kernels.
 ///
@@ -71,7 +73,7 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     fn allocate(&self, bytes: usize) -> Result<Arc<dyn Storage>>;
 
     /// New memory as from [`Runtime::allocate`], which need not hold zeros. Its bytes must still be initialised, so
-    /// that reading them is safe: they may be what an earlier buffer of this device left.
+    /// that reading them is safe: they may be what an earlier buffer of this process left.
     fn allocate_unwritten(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
         self.allocate(bytes)
     }
@@ -101,10 +103,10 @@ pub unsafe trait Runtime: Send + Sync + 'static {
         false
     }
 
-    /// Stops timing, and gives the times in the order of the launches. It is called once for each profile that has
-    /// started, after a fence has finished.
-    fn finish_profile(&self) -> Vec<LaunchTime> {
-        Vec::new()
+    /// Stops timing, and gives a profile made [`From`] the times in the order of the launches. It is called once for each
+    /// profile that has started, after a fence has finished.
+    fn finish_profile(&self) -> Profile {
+        Profile::default()
     }
 }
 

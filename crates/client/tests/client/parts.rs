@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use lanework_client::runtime::{Dispatch, Status, Storage};
-use lanework_client::{Device, DeviceInfo, Error, LaunchTime, Result, Runtime, ToDevice, Zeros};
+use lanework_client::{
+    Device, DeviceInfo, Error, LaunchTime, Profile, Result, Runtime, ToDevice, Zeros,
+};
 
 use crate::assert_err;
 use crate::mock::{Mock, devices, fault, run};
@@ -68,10 +70,10 @@ unsafe impl Runtime for Timed {
         !self.1.swap(true, Ordering::Relaxed)
     }
 
-    fn finish_profile(&self) -> Vec<LaunchTime> {
+    fn finish_profile(&self) -> Profile {
         self.1.store(false, Ordering::Relaxed);
         let time = LaunchTime::new("any", Duration::from_secs(1));
-        vec![time; self.0.take_launches().len()]
+        vec![time; self.0.take_launches().len()].into()
     }
 }
 
@@ -91,9 +93,9 @@ fn a_profile_ends_whatever_happens_in_it() {
     assert!(std::panic::catch_unwind(panics).is_err());
 
     buffer.fill(0).unwrap();
-    let (inner, times) = device
+    let (inner, profile) = device
         .profile(|| run("adds", &mut buffer, &[]).and(device.profile(|| ())))
         .unwrap();
     assert_err!(inner, Error::Unsupported { .. });
-    assert_eq!(times.len(), 1);
+    assert_eq!(profile.launches().len(), 1);
 }

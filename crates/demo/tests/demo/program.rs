@@ -16,9 +16,9 @@ fn processes_a_photograph_and_reports() {
     let folder = Folder::with("photo.jpg", &png(scene(41, 30)));
     let report = folder.succeed(&["photo.jpg", "--verify"]);
     let runtime = if cfg!(feature = "mlir") {
-        "device: mlir"
+        "device: cpu: MLIR"
     } else {
-        "device: cranelift"
+        "device: cpu: Cranelift"
     };
     for part in [
         runtime,

@@ -9,7 +9,7 @@ const GO_ON: ControlFlow<()> = ControlFlow::Continue(());
 
 fn each_once(pool: &Pool, count: u64, grain: Grain) {
     let done: Vec<_> = (0..count).map(|_| AtomicU8::new(0)).collect();
-    pool.run(count, grain, &|chunk| {
+    pool.run(count, grain, &|_, chunk| {
         chunk.for_each(|task| _ = done[task as usize].fetch_add(1, Relaxed));
         GO_ON
     });
@@ -38,7 +38,7 @@ fn sleeping_workers_wake_and_start_on_the_same_shares() {
             thread::yield_now();
         }
         let (all_here, firsts) = (Barrier::new(4), Mutex::new(HashMap::new()));
-        pool.run(400, FINE, &|chunk| {
+        pool.run(400, FINE, &|_, chunk| {
             let first = *firsts
                 .lock()
                 .unwrap()
@@ -60,7 +60,7 @@ fn sleeping_workers_wake_and_start_on_the_same_shares() {
 #[test]
 fn the_share_of_a_stuck_thread_is_stolen() {
     let done = AtomicU64::new(0);
-    Pool::start(2).run(100, Grain { least: 1, most: 1 }, &|chunk| {
+    Pool::start(2).run(100, Grain { least: 1, most: 1 }, &|_, chunk| {
         while chunk.start == 0 && done.load(SeqCst) < 99 {
             thread::yield_now();
         }
@@ -74,7 +74,7 @@ fn the_share_of_a_stuck_thread_is_stolen() {
 fn a_stop_ends_a_job_that_is_too_long_to_finish() {
     for threads in [1, 3] {
         let pool = Pool::start(threads);
-        pool.run(1 << 48, FINE, &|chunk| {
+        pool.run(1 << 48, FINE, &|_, chunk| {
             if chunk.contains(&100) {
                 ControlFlow::Break(())
             } else {
@@ -101,7 +101,7 @@ fn a_caller_does_not_wait_for_the_owner() {
     let (started, released) = (Barrier::new(2), Barrier::new(2));
     thread::scope(|scope| {
         scope.spawn(|| {
-            pool.run(10, FINE, &|chunk| {
+            pool.run(10, FINE, &|_, chunk| {
                 if chunk.start == 0 {
                     started.wait();
                     released.wait();
@@ -113,4 +113,15 @@ fn a_caller_does_not_wait_for_the_owner() {
         each_once(&pool, 500, FINE);
         released.wait();
     });
+}
+
+#[test]
+fn the_workers_of_a_closed_pool_end() {
+    let pool = Pool::start(6);
+    each_once(&pool, 100, FINE);
+    pool.close();
+    while Arc::strong_count(&pool) > 1 {
+        thread::yield_now();
+    }
+    each_once(&pool, 100, FINE);
 }

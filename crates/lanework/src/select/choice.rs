@@ -95,13 +95,10 @@ fn automatic(machine: &dyn Machine) -> Result<DeviceChoice> {
 }
 
 fn best_cpu(machine: &dyn Machine) -> Result<Device> {
-    for runtime in [CpuRuntime::Mlir, CpuRuntime::Cranelift] {
-        match machine.open_cpu(runtime) {
-            Err(Error::Unavailable { .. }) => {}
-            other => return other,
-        }
+    match machine.open_cpu(CpuRuntime::Tiered) {
+        Err(Error::Unavailable { .. }) => machine.open_cpu(CpuRuntime::Interpreter),
+        other => other,
     }
-    machine.open_cpu(CpuRuntime::Interpreter)
 }
 
 /// The first adapter that is allowed and works.

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use lanework_client::{Device, Result};
 
+use super::CpuOptions;
 use super::name::{CpuRuntime, Name};
 
 /// What there is to choose from.
@@ -45,12 +46,7 @@ impl Machine for ThisMachine {
 
     fn open_cpu(&self, runtime: CpuRuntime) -> Result<Device> {
         static DEVICES: [Opened; CpuRuntime::ALL.len()] = [const { OnceLock::new() }; _];
-        let open = || match runtime {
-            CpuRuntime::Mlir => lanework_mlir::runtime().map(Device::new),
-            CpuRuntime::Cranelift => lanework_cranelift::runtime().map(Device::new),
-            CpuRuntime::Interpreter => Ok(Device::new(lanework_check::interpreter())),
-            CpuRuntime::Check => lanework_check::runtime().map(Device::new),
-        };
+        let open = || CpuOptions::new().start(runtime);
         DEVICES[runtime as usize].get_or_init(open).clone()
     }
 

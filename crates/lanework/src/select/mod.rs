@@ -4,6 +4,7 @@
 //! them any.
 
 mod choice;
+mod cpu;
 mod machine;
 mod name;
 mod preference;
@@ -16,6 +17,7 @@ use lanework_client::{Device, Result};
 
 pub use choice::DeviceChoice;
 use choice::Request;
+pub use cpu::CpuOptions;
 use machine::ThisMachine;
 use name::Name;
 pub use report::{DeviceEntry, DeviceReport, DeviceState};
@@ -64,7 +66,7 @@ pub fn device_choice() -> Result<&'static DeviceChoice> {
 /// | `gpu` | The best GPU that works, and never a software adapter |
 /// | `wgpu` | The best of wgpu's adapters that works, be it a software one |
 /// | `wgpu:0`, `wgpu:1`, … | One adapter, as [`devices`] numbers them |
-/// | `cpu`, or none | The first of the three below that can run here |
+/// | `cpu`, or none | Quick code from Cranelift, and then the best there is; or failing that `interpreter` |
 /// | `mlir` | Machine code from MLIR and LLVM, with the feature `mlir` |
 /// | `cranelift` | Machine code from Cranelift |
 /// | `interpreter` | The interpreter, which runs anywhere |

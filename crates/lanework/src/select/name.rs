@@ -37,6 +37,8 @@ pub enum Name {
 /// A runtime that needs no graphics driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CpuRuntime {
+    /// `cpu`, where it has compilers.
+    Tiered,
     /// `mlir`.
     Mlir,
     /// `cranelift`.
@@ -49,7 +51,13 @@ pub enum CpuRuntime {
 
 impl CpuRuntime {
     /// The fastest first.
-    pub(super) const ALL: [Self; 4] = [Self::Mlir, Self::Cranelift, Self::Interpreter, Self::Check];
+    pub(super) const ALL: [Self; 5] = [
+        Self::Tiered,
+        Self::Mlir,
+        Self::Cranelift,
+        Self::Interpreter,
+        Self::Check,
+    ];
 }
 
 impl FromStr for Name {
@@ -81,7 +89,7 @@ impl fmt::Display for Name {
             Self::Gpu => "gpu",
             Self::Wgpu => "wgpu",
             Self::Adapter(index) => return write!(f, "wgpu:{index}"),
-            Self::Cpu => "cpu",
+            Self::Cpu | Self::Runtime(CpuRuntime::Tiered) => "cpu",
             Self::Runtime(CpuRuntime::Mlir) => "mlir",
             Self::Runtime(CpuRuntime::Cranelift) => "cranelift",
             Self::Runtime(CpuRuntime::Interpreter) => "interpreter",

@@ -4,7 +4,7 @@ use std::fmt;
 
 use lanework_client::{Device, DeviceInfo, Result};
 
-use super::choice::Absence;
+use super::choice::{self, Absence};
 use super::machine::Machine;
 use super::name::{CpuRuntime, Name};
 
@@ -88,7 +88,11 @@ pub fn survey(machine: &dyn Machine) -> DeviceReport {
             .collect(),
         Err(error) => vec![entry(Name::Wgpu, Err(error))],
     };
-    entries.extend(CpuRuntime::ALL.map(|cpu| entry(Name::Runtime(cpu), machine.open_cpu(cpu))));
+    let names = CpuRuntime::ALL.map(|runtime| match runtime {
+        CpuRuntime::Tiered => Name::Cpu,
+        _ => Name::Runtime(runtime),
+    });
+    entries.extend(names.map(|name| entry(name, choice::open(machine, name))));
     DeviceReport { entries }
 }
 

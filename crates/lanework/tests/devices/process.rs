@@ -14,9 +14,9 @@ use tracing::{Event, Metadata, Subscriber};
 use crate::assert_has;
 
 const BEST_CPU: &str = if cfg!(feature = "mlir") {
-    "chose mlir"
+    "chose cpu: MLIR"
 } else {
-    "chose cranelift"
+    "chose cpu: Cranelift"
 };
 
 #[kernel]

@@ -32,16 +32,16 @@ fn unasked_it_is_the_best_working_gpu_and_no_other_is_opened() {
 fn without_a_gpu_it_is_the_cpu_and_never_software() {
     assert_eq!(
         chosen(&Fake::with(&[]), &[]),
-        "cranelift: there is no working GPU: no driver"
+        "cpu: there is no working GPU: no driver"
     );
     let machine = Fake::with(&["broken", "soft"]);
     assert_eq!(
         chosen(&machine, &[]),
-        "cranelift: there is no working GPU: it cuts loops short; soft is a software adapter"
+        "cpu: there is no working GPU: it cuts loops short; soft is a software adapter"
     );
     assert_has(
         &chosen(&machine, &["auto"]),
-        "cranelift: the user asks for `auto`, and there is no",
+        "cpu: the user asks for `auto`, and there is no",
     );
     assert!(!machine.opened.borrow().contains(&1));
 }
@@ -64,11 +64,7 @@ fn names_pick_adapters() {
 
 #[test]
 fn naming_the_cpu_does_not_look_for_adapters() {
-    for (name, expected) in [
-        ("cpu", "cranelift: "),
-        ("check", "check: "),
-        ("mlir", "no LLVM"),
-    ] {
+    for (name, expected) in [("cpu", "cpu: "), ("check", "check: "), ("mlir", "no LLVM")] {
         let machine = Fake::with(&["big"]);
         assert_has(&chosen(&machine, &[name, "cpu"]), expected);
         assert!(!machine.was_listed.get());
@@ -168,7 +164,10 @@ wgpu:2: not working
         "mlir: not compiled in\n  remedy    build with it\ncranelift: working (CPU)",
     );
     let working: Vec<&str> = report.working().map(|(name, _)| name).collect();
-    assert_eq!(working, ["wgpu:0", "cranelift", "interpreter", "check"]);
+    assert_eq!(
+        working,
+        ["wgpu:0", "cpu", "cranelift", "interpreter", "check"]
+    );
 
     let report = survey(&Fake::with(&[]));
     let first = &report.entries()[0];

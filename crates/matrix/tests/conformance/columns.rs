@@ -89,6 +89,8 @@ impl Column {
             Kind::Gpu => !test.needs_strict_floats(),
         });
         let run = |test: Test| move |device: &Device| Ok(test.run(device)?);
+        let compare =
+            |job| move |device: &Device| same_bits::compare(device, job).map(|()| Outcome::Passed);
         for &test in suite.clone() {
             trials.push(self.trial(&test.name(), self.open, run(test)));
         }
@@ -107,15 +109,22 @@ impl Column {
         }
         if self.kind == Kind::Jit {
             for &(name, job) in same_bits::JOBS {
-                let compare = move |device: &Device| {
-                    same_bits::compare(device, job).map(|()| Outcome::Passed)
-                };
-                trials.push(self.trial(&format!("same_bits::{name}"), self.open, compare));
+                trials.push(self.trial(&format!("same_bits::{name}"), self.open, compare(job)));
             }
             for count in [1, 3, 8] {
                 let again =
                     move |_: &Device| with_threads(runtime, count).map(|()| Outcome::Passed);
                 trials.push(self.trial(&format!("threads::{count}"), self.open, again));
+            }
+        }
+        if runtime == "cranelift" {
+            let open = || lanework_cranelift::stopgaps().map(Device::new);
+            for &test in suite.clone() {
+                trials.push(self.trial(&format!("stopgap::{}", test.name()), open, run(test)));
+            }
+            for &(name, job) in same_bits::JOBS {
+                let name = format!("stopgap::same_bits::{name}");
+                trials.push(self.trial(&name, open, compare(job)));
             }
         }
         if self.kind == Kind::Gpu {

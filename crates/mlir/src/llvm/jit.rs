@@ -15,7 +15,7 @@ use llvm_sys::orc2::{
     LLVMOrcCSymbolMapPair, LLVMOrcDisposeMaterializationUnit, LLVMOrcJITDylibDefine,
 };
 
-use super::{check, libcalls, machine};
+use super::{Visit, check, libcalls, machine};
 
 /// A kernel's code in executable memory.
 pub(crate) struct Loaded {
@@ -27,6 +27,7 @@ impl Loaded {
     /// Links an object from [`Machine::generate`](super::Machine::generate), whose function `name` is an [`Entry`].
     pub(crate) fn new(object: &[u8], name: &str) -> Result<Self, String> {
         let name = CString::new(name).map_err(|error| error.to_string())?;
+        let _visit = Visit::begin()?;
         let jit = Jit::new()?;
         jit.define_libcalls()?;
         let mut address = 0;
@@ -99,7 +100,10 @@ impl Jit {
 
 impl Drop for Jit {
     fn drop(&mut self) {
-        // SAFETY: the JIT is ours, and its code is not called once its `Loaded` is gone.
-        unsafe { LLVMConsumeError(LLVMOrcDisposeLLJIT(self.0)) }
+        // A process that is ending need free nothing.
+        if let Ok(_visit) = Visit::begin() {
+            // SAFETY: the JIT is ours, and its code is not called once its `Loaded` is gone.
+            unsafe { LLVMConsumeError(LLVMOrcDisposeLLJIT(self.0)) }
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! MLIR's execution engine would fix the pipeline, with its vectorisers, and hide failures, so the way from an
 //! MLIR module to loaded code goes through LLVM's C API.
 
+mod exit;
 mod jit;
 mod libcalls;
 mod machine;
@@ -13,6 +14,7 @@ use std::ffi::{CStr, c_char};
 use llvm_sys::core::{LLVMDisposeMessage, LLVMGetVersion};
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
 
+pub(crate) use self::exit::{Visit, is_closed};
 pub(crate) use self::jit::Loaded;
 pub(crate) use self::machine::{Cpu, Machine, Output};
 pub(crate) use self::module::Module;

@@ -38,8 +38,10 @@ fn profile_has_each_launch_in_order() -> Result<()> {
         assert!(matches!(profile, Err(Error::Unsupported { .. })));
         return Ok(());
     }
-    let (launched, times) = profile?;
+    let (launched, profile) = profile?;
     launched?;
+    let times = profile.launches();
+    assert!(times.is_sorted_by_key(|launch| launch.start) && times[0].tier == "wgpu");
     let names = times.iter().map(|launch| launch.kernel.as_str());
     assert!(names.eq(["add"; 99].into_iter().chain(["square"])));
     assert!(times.iter().any(|launch| launch.time > Duration::ZERO));

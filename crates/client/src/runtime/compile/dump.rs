@@ -29,6 +29,14 @@ impl Dump {
         Ok(Self { stem })
     }
 
+    /// Writes what a pass has left, in a folder beside the other files.
+    pub fn write_pass(&self, number: usize, pass: &str, text: &str) -> Result<(), String> {
+        let folder = self.stem.with_extension("passes");
+        let path = folder.join(format!("{number:02}-{pass}.ir"));
+        let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, text));
+        written.map_err(|error| cannot_write(&path, &error))
+    }
+
     /// Writes the file with an extension.
     pub fn write(&self, extension: &str, contents: impl AsRef<[u8]>) -> Result<(), String> {
         let path = self.stem.with_extension(extension);
