@@ -5,25 +5,27 @@ use std::iter::zip;
 use bytemuck::Pod;
 use lanework::{Buffer, Device, Element, Result};
 
-use crate::wgsl::{Dispatch, Wgsl, WgslError};
+use crate::twin::Twin;
+use crate::wgsl::{Wgsl, WgslError};
 
 /// A workload's inputs at one size, and the result that they should give.
 pub struct Case {
     expected: Vec<f64>,
     tolerance: f64,
     load: Box<Load>,
-    peer: Dispatch,
+    twin: Twin,
+    work: Work,
 }
 
 type Load = dyn Fn(&Device) -> Result<Box<dyn Job>>;
 
 impl Case {
     /// The kernel's first argument starts as `output`. `load` uploads the others, and gives the function
-    /// that launches the kernel. `peer` is the same launch in WGSL, less that first argument.
+    /// that launches the kernel. `twin` is the same launch in other languages, less that first argument.
     pub(crate) fn new<T, F>(
         output: Vec<T>,
         expected: Vec<f64>,
-        peer: Dispatch,
+        twin: Twin,
         load: impl Fn(&Device) -> Result<F> + 'static,
     ) -> Self
     where
@@ -33,7 +35,13 @@ impl Case {
         Self {
             expected,
             tolerance: 1e-5,
-            peer: peer.output(&output),
+            work: Work {
+                read: twin.buffers.iter().map(Vec::len).sum(),
+                written: size_of_val(&output[..]),
+                updated: 0,
+                operations: 0,
+            },
+            twin: twin.output(&output),
             load: Box::new(move |device| {
                 Ok(Box::new(Loaded {
                     device: device.clone(),
@@ -48,6 +56,22 @@ impl Case {
         Self { tolerance, ..self }
     }
 
+    /// Says that the kernel reads its output too.
+    pub(crate) fn in_place(mut self) -> Self {
+        self.work.updated = std::mem::take(&mut self.work.written);
+        self
+    }
+
+    pub(crate) fn with_operations(mut self, operations: usize) -> Self {
+        self.work.operations = operations;
+        self
+    }
+
+    /// What one launch has to do.
+    pub fn work(&self) -> Work {
+        self.work
+    }
+
     /// Copies the arguments to a device.
     pub fn load(&self, device: &Device) -> Result<Box<dyn Job>> {
         (self.load)(device)
@@ -55,7 +79,7 @@ impl Case {
 
     /// Copies the arguments to an adapter, and compiles the hand-written WGSL of the kernel.
     pub fn load_wgsl(&self, wgsl: &Wgsl) -> std::result::Result<Box<dyn Job>, WgslError> {
-        wgsl.load(&self.peer)
+        wgsl.load(&self.twin)
     }
 
     /// Compares the output of a job's *first* run with the reference. Some kernels add to their output, so
@@ -79,6 +103,20 @@ impl Case {
             })
         }
     }
+}
+
+/// What a launch has to do, however it is compiled. Each byte of a buffer counts once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    /// Bytes that are only read.
+    pub read: usize,
+    /// Bytes that are only written.
+    pub written: usize,
+    /// Bytes that are read and then written.
+    pub updated: usize,
+    /// Arithmetic on the data, as the source has it. A division or a maths function counts as one, and
+    /// arithmetic on indices as none.
+    pub operations: usize,
 }
 
 /// A [`Case`] whose arguments are on a device.

@@ -4,11 +4,13 @@
 //! Intel's CPU runtime and on PoCL. [`Wgsl`] runs them, written in WGSL, through plain wgpu.
 
 mod case;
+pub mod extra;
 pub mod kernels;
 mod reference;
+mod twin;
 mod wgsl;
 mod workload;
 
-pub use case::{Case, Job, JobResult, Wrong};
+pub use case::{Case, Job, JobResult, Work, Wrong};
 pub use wgsl::{Wgsl, WgslError};
 pub use workload::{Size, Workload};

@@ -115,7 +115,7 @@ pub(crate) fn sparse_product(starts: &[u32], cols: &[u32], values: &[f32], x: &[
         .collect()
 }
 
-fn wide(values: &[f32]) -> impl Iterator<Item = f64> {
+pub(crate) fn wide(values: &[f32]) -> impl Iterator<Item = f64> {
     values.iter().copied().map(f64::from)
 }
 

@@ -2,12 +2,12 @@
 
 use std::sync::mpsc;
 
-use bytemuck::Pod;
 use lanework::DeviceInfo;
 use pollster::block_on;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 use wgpu::{BufferUsages, Features, PollType};
 
+use crate::twin::{Twin, narrow};
 use crate::{Job, JobResult};
 
 /// The most groups that every adapter allows on an axis of a dispatch.
@@ -55,15 +55,16 @@ impl Wgsl {
         format!("{} through {:?}", self.info.name, self.info.backend)
     }
 
-    pub(crate) fn load(&self, dispatch: &Dispatch) -> Result<Box<dyn Job>, WgslError> {
-        if dispatch.needs_f64 && !self.device.features().contains(Features::SHADER_F64) {
+    pub(crate) fn load(&self, twin: &Twin) -> Result<Box<dyn Job>, WgslError> {
+        let source = twin.wgsl.ok_or(WgslError::NotWritten)?;
+        if twin.needs_f64 && !self.device.features().contains(Features::SHADER_F64) {
             return Err(WgslError::Lacks("f64"));
         }
         let device = &self.device;
         let scope = device.push_error_scope(wgpu::ErrorFilter::Validation);
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
             label: None,
-            source: wgpu::ShaderSource::Wgsl(dispatch.source.into()),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
         });
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
@@ -83,7 +84,7 @@ impl Wgsl {
                 usage: BufferUsages::STORAGE | BufferUsages::COPY_SRC,
             })
         };
-        let buffers: Vec<_> = dispatch.buffers.iter().map(upload).collect();
+        let buffers: Vec<_> = twin.buffers.iter().map(upload).collect();
         let entries = (0..)
             .zip(&buffers)
             .map(|(binding, buffer)| wgpu::BindGroupEntry {
@@ -100,9 +101,9 @@ impl Wgsl {
             pipeline,
             bindings,
             output: buffers[0].clone(),
-            scalars: dispatch.scalars.clone(),
-            groups: dispatch.groups,
-            widen: dispatch.widen,
+            scalars: twin.scalars.concat(),
+            groups: dispatched(&twin.groups),
+            widen: twin.widen,
         }))
     }
 }
@@ -116,65 +117,22 @@ pub enum WgslError {
     /// The adapter lacks this.
     #[error("the adapter has no {0}")]
     Lacks(&'static str),
+    /// The kernel is of the second set.
+    #[error("the kernel has no WGSL twin")]
+    NotWritten,
     /// What wgpu reports.
     #[error("{0}")]
     Wgpu(String),
 }
 
-/// A WGSL kernel with its arguments.
-pub(crate) struct Dispatch {
-    source: &'static str,
-    /// Along x and y.
-    groups: [u32; 2],
-    /// In the order of their bindings. The first is the output.
-    buffers: Vec<Vec<u8>>,
-    scalars: Vec<u8>,
-    widen: fn(&[u8]) -> Vec<f64>,
-    needs_f64: bool,
-}
-
-impl Dispatch {
-    pub(crate) fn new(source: &'static str, groups: [usize; 2]) -> Self {
-        Self {
-            source,
-            groups: groups.map(narrow),
-            buffers: Vec::new(),
-            scalars: Vec::new(),
-            widen: widen::<f32>,
-            needs_f64: false,
-        }
+/// The groups along x and y. One axis of them is laid out in as few rows as the limit of an axis allows.
+fn dispatched(groups: &[usize]) -> [u32; 2] {
+    let rows = groups[0].div_ceil(AXIS_GROUPS);
+    match *groups {
+        [x, y] => [x, y],
+        _ => [groups[0].div_ceil(rows), rows],
     }
-
-    pub(crate) fn output<T: Pod + Into<f64>>(mut self, elements: &[T]) -> Self {
-        self.buffers
-            .insert(0, bytemuck::cast_slice(elements).to_vec());
-        self.widen = widen::<T>;
-        self.needs_f64 = size_of::<T>() == size_of::<f64>();
-        self
-    }
-
-    pub(crate) fn buffer<T: Pod>(mut self, elements: &[T]) -> Self {
-        self.buffers.push(bytemuck::cast_slice(elements).to_vec());
-        self
-    }
-
-    pub(crate) fn float(mut self, value: f32) -> Self {
-        self.scalars.extend(value.to_ne_bytes());
-        self
-    }
-
-    /// Appends scalars that are `u32` in the kernel.
-    pub(crate) fn sizes(mut self, values: &[usize]) -> Self {
-        let bytes = values.iter().flat_map(|&value| narrow(value).to_ne_bytes());
-        self.scalars.extend(bytes);
-        self
-    }
-}
-
-/// Lays at least so many groups out in as few rows as the limit of an axis allows.
-pub(crate) fn in_rows(groups: usize) -> [usize; 2] {
-    let rows = groups.div_ceil(AXIS_GROUPS);
-    [groups.div_ceil(rows), rows]
+    .map(narrow)
 }
 
 struct Loaded {
@@ -218,15 +176,4 @@ impl Job for Loaded {
         device.poll(PollType::wait_indefinitely())?;
         Ok(receiver.recv()??)
     }
-}
-
-fn narrow(size: usize) -> u32 {
-    u32::try_from(size).expect("a workload's sizes fit in 32 bits")
-}
-
-fn widen<T: Pod + Into<f64>>(bytes: &[u8]) -> Vec<f64> {
-    let elements = bytes.chunks_exact(size_of::<T>());
-    elements
-        .map(|element| bytemuck::pod_read_unaligned::<T>(element).into())
-        .collect()
 }

@@ -6,7 +6,8 @@ use lanework_workloads::{Case, Size, Workload, Wrong};
 macro_rules! each_workload {
     ($test:expr) => {
         each_workload!($test; mul2 saxpy gelu black_scholes mandelbrot nbody stencil transpose reduce
-            matmul_naive matmul_tiled histogram softmax spmv);
+            matmul_naive matmul_tiled histogram softmax spmv
+            blur grey scan bitonic matvec dot_product kmeans layer_norm life heat craps matmul_blocked);
     };
     ($test:expr; $($name:ident)*) => {
         $(#[test]
@@ -14,7 +15,9 @@ macro_rules! each_workload {
             $test(stringify!($name));
         })*
 
-        const _: () = assert!([$(stringify!($name)),*].len() == super::Workload::ALL.len());
+        const _: () = assert!(
+            [$(stringify!($name)),*].len() == super::Workload::ALL.len() + super::Workload::EXTRA.len()
+        );
     };
 }
 
@@ -34,7 +37,7 @@ mod mlir {
 #[test]
 fn an_output_that_no_kernel_wrote_is_wrong() {
     let device = lanework::device_named("check").unwrap();
-    for workload in Workload::ALL {
+    for workload in Workload::both_sets() {
         let case = workload.case(Size::Small);
         let untouched = case.load(&device).unwrap().output().unwrap();
         let verdict = case.verify(&untouched);

@@ -36,8 +36,12 @@ struct Options {
     #[arg(long, value_name = "COUNT", default_value_t = LAUNCHES, value_parser = value_parser!(u16).range(1..))]
     launches: u16,
 
-    /// Time only these kernels
-    #[arg(value_name = "CASE", value_parser = PossibleValuesParser::new(Workload::ALL.iter().map(|w| w.name())))]
+    /// Time the second set of kernels instead of the first
+    #[arg(long, conflicts_with = "cases")]
+    extra: bool,
+
+    /// Time only these kernels, of either set
+    #[arg(value_name = "CASE", value_parser = PossibleValuesParser::new(Workload::both_sets().map(Workload::name)))]
     cases: Vec<String>,
 }
 
@@ -61,12 +65,13 @@ fn bench(options: &Options) -> Result<()> {
         ),
         None => None,
     };
-    let workloads: Vec<_> = Workload::ALL
-        .iter()
-        .filter(|workload| {
-            options.cases.is_empty() || options.cases.iter().any(|case| case == workload.name())
-        })
-        .collect();
+    let workloads: Vec<_> = match (&options.cases[..], options.extra) {
+        ([], false) => Workload::ALL.to_vec(),
+        ([], true) => Workload::EXTRA.to_vec(),
+        (cases, _) => Workload::both_sets()
+            .filter(|workload| cases.iter().any(|case| case == workload.name()))
+            .collect(),
+    };
     let column = |name| runners.iter().position(|runner| runner.name == name);
     let rivals = Option::zip(column("wgpu"), column("wgsl"));
 

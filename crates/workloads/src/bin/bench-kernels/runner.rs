@@ -129,5 +129,8 @@ fn is_refusal(error: &(dyn std::error::Error + 'static)) -> bool {
     matches!(
         error.downcast_ref(),
         Some(lanework::Error::Unsupported { .. })
-    ) || matches!(error.downcast_ref(), Some(WgslError::Lacks(_)))
+    ) || matches!(
+        error.downcast_ref(),
+        Some(WgslError::Lacks(_) | WgslError::NotWritten)
+    )
 }
