@@ -10,7 +10,7 @@ use lanework_ir::{
 
 use crate::meetings::mark_decisions;
 use crate::nans::Watches;
-use crate::program::{self, Exchange, Place, Program, RUN_LENGTH, Reg, Step};
+use crate::program::{self, Exchange, Place, Program, RUN_LENGTH, RUN_START, Reg, Step};
 
 /// Flattens a kernel that passes `verify_any`, with its maths functions expanded. The error is an instruction
 /// that needs an item, but stands where a group runs as one.
@@ -196,6 +196,8 @@ impl Flattener<'_> {
             Op::Const(value) => return Some(vec![self.constant(value.bits()); count]),
             Op::Iota => return Some((0..count).map(|lane| self.constant(lane as u64)).collect()),
             Op::Query(query, axis) => return Some(vec![program::query(query, axis.into()) as Reg]),
+            Op::Prefetch(_) => return None,
+            Op::RunStart => return Some(vec![RUN_START]),
             Op::RunLength => return Some(vec![RUN_LENGTH]),
             Op::Param(_) | Op::Dim(..) | Op::Stride(..) | Op::SubgroupSize => {
                 let to = self.register(0);
@@ -204,9 +206,10 @@ impl Flattener<'_> {
             }
             // An index that need not be checked is checked all the same.
             Op::Bitcast | Op::Unchecked => return Some(args[0].clone()),
-            Op::Permute(route, n) => {
-                let source = |lane| args[0][route.source(lane, n.into(), count)];
-                return Some((0..count).map(source).collect());
+            Op::Permute(..) | Op::Unzip(_) | Op::Zip(_) => {
+                let source = |lane| data.op.source_lane(lane, count, args.len());
+                let (sources, all) = ((0..count).filter_map(source), args.concat());
+                return Some(sources.map(|source| all[source]).collect());
             }
             Op::Subgroup(op) => Step::Subgroup(op, self.exchange(data, &scalars)),
             Op::Group(op) => Step::Group(op, self.exchange(data, &scalars)),

@@ -10,13 +10,16 @@ use lanework_ir::{Kernel, Level, MAX_CPU_SUBGROUP_SIZE, MAX_RANK, Op, Query, sub
 use crate::failure::Failure;
 use crate::machine::{self, Pause};
 use crate::memory::Memories;
-use crate::program::{self, Program, RUN_LENGTH, Step};
+use crate::program::{self, Program, RUN_LENGTH, RUN_START, Step};
 
 /// An index or a length for each axis. Axes beyond the kernel's rank have one item.
 type Point = [u64; MAX_RANK];
 
 /// The lengths that runs have in turn, as far as their rows allow.
 const RUN_LENGTHS: [u64; 7] = [3, 1, 2, 9, 1, 4, 37];
+
+/// The length of the runs that groups belong to, for a kernel that runs group by group.
+const PLAIN_RUN_LENGTH: u64 = 2;
 
 pub(crate) struct Launch<'a> {
     kernel: &'a Kernel,
@@ -91,6 +94,10 @@ impl<'a> Launch<'a> {
         // The clock takes memory for each group.
         let is_timed = self.memories.finds_races();
         for group in points(groups) {
+            let last = self.kernel.rank() - 1;
+            let start = group[last] - group[last] % PLAIN_RUN_LENGTH;
+            self.registers[RUN_START as usize] = start;
+            self.registers[RUN_LENGTH as usize] = PLAIN_RUN_LENGTH.min(groups[last] - start);
             self.memories.shared.fill(0);
             if is_timed {
                 self.memories.clock.start_group();
@@ -112,9 +119,11 @@ impl<'a> Launch<'a> {
     /// Each item runs up to a meeting or the end.
     fn items_in_turns(&mut self, group: Point) -> Result<()> {
         self.make_room(self.registers.len());
-        let mut count = 0;
+        let run = RUN_START as usize..=RUN_LENGTH as usize;
+        let (of_run, mut count) = (self.registers[run.clone()].to_vec(), 0);
         for (item, local) in self.items_of(group).enumerate() {
             self.swap_with(item);
+            self.registers[run.clone()].copy_from_slice(&of_run);
             self.start_item(group, local);
             self.swap_with(item);
             count += 1;

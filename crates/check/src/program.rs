@@ -14,8 +14,9 @@ use crate::races::Deed;
 /// The index of a register, which holds the bits of one lane.
 pub(crate) type Reg = u32;
 
-/// The registers that hold the answers to queries come first, then the length of a run, then the locals.
-pub(crate) const RUN_LENGTH: Reg = (Query::ALL.len() * lanework_ir::MAX_RANK) as Reg;
+/// The registers that hold the answers to queries come first, then the start and length of a run, then the locals.
+pub(crate) const RUN_START: Reg = (Query::ALL.len() * lanework_ir::MAX_RANK) as Reg;
+pub(crate) const RUN_LENGTH: Reg = RUN_START + 1;
 
 /// The register that holds the answer to a query.
 pub(crate) fn query(query: Query, axis: usize) -> usize {

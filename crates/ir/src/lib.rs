@@ -12,6 +12,7 @@ mod halves;
 mod kernel;
 mod message;
 mod op;
+mod remark;
 mod text;
 mod types;
 mod verify;
@@ -30,6 +31,7 @@ pub use kernel::{
 };
 pub use message::{Format, MAX_ASSERTION_VALUES, MessageData, Piece, Stream, Style};
 pub use op::{AtomicOp, BinaryOp, CompareOp, Effect, Level, Op, Query, UnaryOp};
+pub use remark::{Remark, RemarkKind};
 pub use text::{ParseError, parse};
 pub use types::{Const, Scalar, Type};
 pub use verify::{Verified, VerifyError, VerifyErrorKind, verify, verify_any, verify_trusted};

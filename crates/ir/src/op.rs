@@ -105,6 +105,12 @@ pub enum Op {
     Insert(u16),
     /// `[vector]`: each lane takes from the one that [`Route::source`] gives for this number.
     Permute(Route, u16),
+    /// `[vectors]`: of `n` vectors laid end to end, every `n`th lane from this one on.
+    Unzip(u16),
+    /// `[vectors]`: one of the `n` vectors that `n` vectors fill when their lanes take turns. It undoes [`Op::Unzip`].
+    Zip(u16),
+    /// `[offset]`: says that the element will soon be used. It changes nothing, and may point anywhere.
+    Prefetch(Memory),
     /// What the lanes of one of a GPU's own subgroups do.
     Native(NativeOp),
     /// `[mask]`: whether some lane holds.
@@ -116,7 +122,10 @@ pub enum Op {
     /// `[]`: runs its one region, which has no parameters and yields nothing, for each item of the group. It
     /// stands at the top of a kernel whose [`Level`] is [`Level::Group`], or in uniform control flow there.
     Items,
-    /// `[]`: the number of groups in the run, at [`Level::Run`]. It is at least 1.
+    /// `[]`: the index along the last axis of the first group in the run that this group belongs to. At
+    /// [`Level::Run`] that is [`Query::Group`].
+    RunStart,
+    /// `[]`: the number of groups in the run. It is at least 1.
     RunLength,
     /// `[index, length, the item's index along each axis, the bits of each value of the cause]`, all `u64`: reports a
     /// fault and ends the run, so what follows is never reached.
@@ -203,6 +212,10 @@ impl Op {
             Op::All => "all",
             Op::MaskBits => "mask_bits",
             Op::Items => "items",
+            Op::Unzip(_) => "unzip",
+            Op::Zip(_) => "zip",
+            Op::Prefetch(_) => "prefetch",
+            Op::RunStart => "run_start",
             Op::RunLength => "run_length",
             Op::Fault(_) => "fault",
         })
@@ -219,6 +232,7 @@ impl Op {
             | Op::Dim(..)
             | Op::Stride(..)
             | Op::Query(..)
+            | Op::RunStart
             | Op::RunLength
             | Op::Unary(_)
             | Op::Binary(_)
@@ -232,6 +246,8 @@ impl Op {
             | Op::Extract(_)
             | Op::Insert(_)
             | Op::Permute(..)
+            | Op::Unzip(_)
+            | Op::Zip(_)
             | Op::SubgroupSize
             | Op::Native(NativeOp::Lane)
             | Op::Any
@@ -252,6 +268,7 @@ impl Op {
             | Op::Write(_)
             | Op::Scatter(_)
             | Op::Update(..)
+            | Op::Prefetch(_)
             | Op::Fault(_) => Effect::Acts,
             Op::Block(_) | Op::If | Op::Loop | Op::Items => Effect::Nested,
         }
@@ -273,6 +290,10 @@ impl Op {
                 | Op::Extract(_)
                 | Op::Insert(_)
                 | Op::Permute(..)
+                | Op::Unzip(_)
+                | Op::Zip(_)
+                | Op::Prefetch(_)
+                | Op::RunStart
                 | Op::Native(_)
                 | Op::Unchecked
                 | Op::Any
@@ -287,6 +308,21 @@ impl Op {
     /// Whether it waits for every item of the group.
     pub fn is_barrier(self) -> bool {
         matches!(self, Op::Barrier | Op::Group(_))
+    }
+
+    /// For an operation that only moves lanes, where a lane of the result comes from, counted through its `vectors`
+    /// arguments laid end to end.
+    #[doc(hidden)]
+    pub fn source_lane(self, lane: usize, lanes: usize, vectors: usize) -> Option<usize> {
+        Some(match self {
+            Op::Permute(route, n) => route.source(lane, n.into(), lanes),
+            Op::Unzip(first) => usize::from(first) + lane * vectors,
+            Op::Zip(part) => {
+                let place = usize::from(part) * lanes + lane;
+                place % vectors * lanes + place / vectors
+            }
+            _ => return None,
+        })
     }
 
     /// The memory whose elements the operation reads or writes.

@@ -174,6 +174,9 @@ impl<'a> Parser<'a> {
             "block" => Op::Block(self.label()?),
             "break" => Op::Break(self.label()?),
             "extract" => Op::Extract(self.s.number("a lane")?),
+            "unzip" => Op::Unzip(self.s.number("a lane")?),
+            "zip" => Op::Zip(self.s.number("a part")?),
+            "prefetch" => Op::Prefetch(self.memory()?),
             "insert" => Op::Insert(self.s.number("a lane")?),
             _ if let Some(route) = name.strip_prefix("permute_")
                 && let Some(route) = named(Route::ALL, Route::name, route) =>
@@ -255,6 +258,7 @@ fn plain_op(name: &str) -> Option<Op> {
         All,
         MaskBits,
         Items,
+        RunStart,
         RunLength,
         SubgroupSize,
         Unchecked,

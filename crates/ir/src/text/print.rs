@@ -313,6 +313,8 @@ fn immediates(op: Op) -> Option<String> {
         Op::Get(local) | Op::Set(local) => local.to_string(),
         Op::Block(label) | Op::Break(label) => label.to_string(),
         Op::Extract(lane) | Op::Insert(lane) | Op::Permute(_, lane) => lane.to_string(),
+        Op::Unzip(number) | Op::Zip(number) => number.to_string(),
+        Op::Prefetch(memory) => memory.to_string(),
         Op::Print(message) => message.to_string(),
         _ => op.memory()?.to_string(),
     })

@@ -51,8 +51,8 @@ pub(super) fn inst(kernel: &Kernel, data: &InstData, rules: Rules) -> Result<(),
         op.name()
     );
     let (belongs, level) = match kernel.level {
-        Level::Item => (!matches!(op, Op::Items | Op::RunLength), "an item"),
-        Level::Group => (!op.is_barrier() && op != Op::RunLength, "a group"),
+        Level::Item => (op != Op::Items, "an item"),
+        Level::Group => (!op.is_barrier(), "a group"),
         Level::Run => (belongs_in_run(kernel, data), "a run"),
     };
     require!(
@@ -93,6 +93,7 @@ fn belongs_in_run(kernel: &Kernel, data: &InstData) -> bool {
         | Op::Set(_)
         | Op::Block(_)
         | Op::Break(_)
+        | Op::RunStart
         | Op::Items => false,
         Op::Const(_)
         | Op::Param(_)
@@ -114,6 +115,9 @@ fn belongs_in_run(kernel: &Kernel, data: &InstData) -> bool {
         | Op::Extract(_)
         | Op::Insert(_)
         | Op::Permute(..)
+        | Op::Unzip(_)
+        | Op::Zip(_)
+        | Op::Prefetch(_)
         | Op::Any
         | Op::All
         | Op::MaskBits

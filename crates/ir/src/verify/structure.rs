@@ -256,7 +256,9 @@ impl Walk<'_> {
         let kernel = self.kernel;
         match op {
             Op::Param(param) => kernel.params.is_valid(param),
-            Op::Dim(memory, _) | Op::Stride(memory, _) => kernel.memories.is_valid(memory),
+            Op::Dim(memory, _) | Op::Stride(memory, _) | Op::Prefetch(memory) => {
+                kernel.memories.is_valid(memory)
+            }
             Op::CheckIndex(cause) | Op::Assert(cause) | Op::Fault(cause) => {
                 kernel.causes.is_valid(cause)
             }

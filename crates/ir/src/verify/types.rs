@@ -179,7 +179,9 @@ fn signature(
                 ),
             )),
         },
-        Op::Dim(..) | Op::Stride(..) | Op::Query(..) | Op::RunLength => is(&[], &[INDEX]),
+        Op::Dim(..) | Op::Stride(..) | Op::Query(..) | Op::RunStart | Op::RunLength => {
+            is(&[], &[INDEX])
+        }
         Op::Unary(op) => defined(op.takes(x.scalar()), x).and_then(|()| is(&[x], &[x])),
         Op::Binary(op) => defined(op.takes(x.scalar()), x).and_then(|()| is(&[x, x], &[x])),
         Op::MulAdd => defined(x.scalar().is_float(), x).and_then(|()| is(&[x, x, x], &[x])),
@@ -241,6 +243,17 @@ fn signature(
             defined(x.scalar().bits() == 32 && !x.is_vector(), x).and_then(|()| is(&[x], &[x]))
         }
         Op::Permute(..) => defined(x.is_vector(), x).and_then(|()| is(&[x], &[x])),
+        Op::Unzip(number) | Op::Zip(number) => {
+            defined(x.is_vector(), x)?;
+            require!(
+                usize::from(number) < args.len(),
+                Type,
+                "`{} {number}` needs more than {number} vectors",
+                op.name()
+            );
+            is(&vec![x; args.len()], &[x])
+        }
+        Op::Prefetch(_) => is(&[INDEX], &[]),
         Op::Barrier | Op::Block(_) | Op::Break(_) | Op::Items => is(&[], &[]),
         Op::Get(local) => is(&[], &[kernel[local].scalar.into()]),
         Op::Set(local) => is(&[kernel[local].scalar.into()], &[]),

@@ -120,7 +120,6 @@ fn mistakes_are_refused_in_source_and_after_passes() {
         (Structure, "block b0 {} ; block b1 { ; break b0 ; }"),
         (Structure, "block b0 { ; break b0 ; barrier ; }"),
         (Level, "items {}"),
-        (Level, "r: u64 = run_length"),
     ];
     for (kind, body) in cases {
         let kernel = kernel("item", body);

@@ -1,0 +1,47 @@
+//! What a compiler says of the code that it made.
+
+use crate::Location;
+
+/// What became of one place in the source, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Remark {
+    /// The place.
+    pub at: Location,
+    /// What became of it.
+    pub kind: RemarkKind,
+    /// The details and the reason, for people.
+    pub why: String,
+}
+
+impl Remark {
+    /// A remark on a place.
+    pub fn new(at: Location, kind: RemarkKind, why: impl Into<String>) -> Self {
+        let why = why.into();
+        Self { at, kind, why }
+    }
+}
+
+crate::op::named! {
+    /// What became of a place in the source.
+    RemarkKind {
+        /// Several items run as the lanes of vectors.
+        Vectorised = "vectorised",
+        /// It runs for one item at a time, or once for several.
+        Scalar = "scalar",
+        /// A loop or an access was given another order or form.
+        Rearranged = "rearranged",
+        /// Lanes may part ways, and then wait for each other under a mask.
+        Masked = "masked",
+        /// Each lane reads from a place of its own.
+        Gather = "gather",
+        /// Each lane writes to a place of its own.
+        Scatter = "scatter",
+        /// An operation on vectors takes a step for each lane.
+        LaneByLane = "lane by lane",
+        /// A check remains.
+        Check = "check",
+        /// A check is made once, for many groups.
+        CheckHoisted = "check hoisted",
+    }
+}
