@@ -113,9 +113,11 @@ unsafe impl Backend for Cranelift {
         } else {
             16
         };
-        Target::new(128, registers, |op| {
+        let mut target = Target::new(128, registers, |op| {
             emit::is_native(op.op, op.from.scalar(), op.to.scalar())
-        })
+        });
+        target.has_prefetch = false;
+        target
     }
 
     fn fingerprint(&self) -> String {

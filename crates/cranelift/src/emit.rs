@@ -92,6 +92,10 @@ impl<'a> Emitter<'a> {
             self.write(memory, offset, value);
             return Ok(());
         }
+        // Cranelift has no instruction for it.
+        if let Op::Prefetch(_) = inst.op {
+            return Ok(());
+        }
         let &[result] = &*inst.results else {
             return Err(Unsupported);
         };
@@ -124,7 +128,7 @@ impl<'a> Emitter<'a> {
                 self.insert(&mut parts, ty, lane, self.one(x));
                 parts
             }
-            (Op::Permute(route, n), &[vector]) => self.permute(vector, route, n),
+            (Op::Permute(..) | Op::Unzip(_) | Op::Zip(_), vectors) => self.moved(inst.op, vectors),
             (Op::Any, &[mask]) => smallvec![self.any(mask)],
             (Op::All, &[mask]) => smallvec![self.all(mask)],
             (Op::MaskBits, &[mask]) => smallvec![self.mask_bits(mask)],

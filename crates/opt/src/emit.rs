@@ -1,7 +1,7 @@
 //! Shorthands for reading and building IR.
 
 use lanework_ir::{
-    BinaryOp, Builder, CompareOp, Const, Inst, Kernel, Op, Region, UnaryOp, Value, Values,
+    BinaryOp, Builder, CompareOp, Const, Effect, Inst, Kernel, Op, Region, UnaryOp, Value, Values,
 };
 
 /// Questions that passes ask of a kernel.
@@ -20,6 +20,12 @@ pub(crate) trait Inspect {
 
     /// An instruction and all those inside it.
     fn within(&self, inst: Inst) -> impl Iterator<Item = Inst>;
+
+    /// Whether an instruction may run where it was not asked for.
+    fn is_speculable(&self, inst: Inst) -> bool;
+
+    /// The number of instructions in a region that take any time.
+    fn size(&self, region: Region) -> usize;
 
     /// Whether an instruction is a barrier or has one inside.
     fn holds_barrier(&self, inst: Inst) -> bool;
@@ -60,6 +66,19 @@ impl Inspect for Kernel {
                 .iter()
                 .flat_map(|&region| self.walk(region)),
         )
+    }
+
+    fn is_speculable(&self, inst: Inst) -> bool {
+        match self.effect(inst) {
+            Effect::Guarded => (self.constant(self[inst].args[1])).is_some_and(|y| y.to_int() > 0),
+            effect => effect == Effect::Pure,
+        }
+    }
+
+    fn size(&self, region: Region) -> usize {
+        (self.walk(region))
+            .filter(|&inst| !self[inst].args.is_empty())
+            .count()
     }
 
     fn holds_barrier(&self, inst: Inst) -> bool {

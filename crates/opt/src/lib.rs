@@ -5,6 +5,7 @@
 //! 64-bit indices and small types into what shading languages have.
 
 mod analysis;
+mod bounds;
 mod emit;
 mod exchange;
 mod gpu;
@@ -13,12 +14,13 @@ mod lower;
 mod maths;
 mod passes;
 mod refusal;
+mod remarks;
 mod rewrite;
 mod scoped;
 mod target;
 
 pub use gpu::{FAULT_WORDS, GpuKernel, GpuPlan, Indexing, Input, RecordedFault, plan_for_gpu};
-pub use lower::{Lowered, lower, lower_observed, validate};
+pub use lower::{Lowered, explain, lower, lower_observed, validate};
 pub use passes::expand_maths::{expand_maths, expand_maths_traced};
 pub use refusal::Refusal;
 pub use target::{Specialisation, Target, VectorOp};

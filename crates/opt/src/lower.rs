@@ -1,6 +1,6 @@
 //! The CPU pipeline: one list of passes, and the driver that runs it.
 
-use lanework_ir::{Kernel, Verified};
+use lanework_ir::{Kernel, Remark, Verified};
 
 use crate::analysis::barriers::check_barriers;
 use crate::passes::expand_float_atomics::{Contended, expand_float_atomics};
@@ -9,14 +9,19 @@ use crate::passes::expand_halves::{Floats, expand_halves};
 use crate::passes::expand_maths::expand_maths;
 use crate::passes::expose_checks::{AfterFault, expose_checks};
 use crate::passes::legalise::legalise;
+use crate::passes::order_loops::order_loops;
 use crate::passes::pack_bools::pack_bools;
+use crate::passes::promote_arrays::promote_arrays;
 use crate::passes::promote_locals::promote_locals;
 use crate::passes::relax_floats::relax_floats;
 use crate::passes::remove_breaks::remove_breaks;
 use crate::passes::remove_dead_code::remove_dead_code;
 use crate::passes::simplify::{Learn, simplify};
 use crate::passes::split_at_barriers::split_at_barriers;
+use crate::passes::unroll::unroll;
+use crate::passes::version::version;
 use crate::passes::widen::{Groups, widen};
+use crate::remarks::Remarks;
 use crate::{Refusal, Specialisation, Target};
 
 /// A kernel at [`Level::Run`](lanework_ir::Level::Run), whose unchecked operations this crate has shown to be safe.
@@ -75,8 +80,30 @@ pub fn lower_observed(
     target: &Target,
     observe: &mut dyn FnMut(&'static str, &Kernel),
 ) -> Result<Lowered, Refusal> {
+    run_passes(kernel, spec, target, &Remarks::default(), observe)
+}
+
+/// What [`lower`] makes of each place in the source, in the code that nearly all runs take.
+pub fn explain(
+    kernel: &Verified,
+    spec: &Specialisation,
+    target: &Target,
+) -> Result<Vec<Remark>, Refusal> {
+    let remarks = Remarks::wanted();
+    run_passes(kernel, spec, target, &remarks, &mut |_, _| {})?;
+    Ok(remarks.finish())
+}
+
+fn run_passes(
+    kernel: &Verified,
+    spec: &Specialisation,
+    target: &Target,
+    remarks: &Remarks,
+    observe: &mut dyn FnMut(&'static str, &Kernel),
+) -> Result<Lowered, Refusal> {
     check_launch(kernel, spec)?;
     let job = Job {
+        remarks,
         spec,
         target,
         groups: if kernel.cooperates() {
@@ -134,6 +161,15 @@ struct Job<'a> {
     spec: &'a Specialisation,
     target: &'a Target,
     groups: Groups,
+    remarks: &'a Remarks,
+}
+
+impl Job<'_> {
+    /// Runs a pass that buys speed with more code, and tidies after it.
+    fn for_speed(&self, kernel: &Kernel, pass: impl FnOnce(&Kernel) -> Option<Kernel>) -> Kernel {
+        let faster = (!self.target.stopgap).then(|| pass(kernel)).flatten();
+        faster.map_or_else(|| kernel.clone(), |faster| tidy(&faster, Learn::Nothing))
+    }
 }
 
 type Pass = fn(&Kernel, &Job<'_>) -> Kernel;
@@ -158,12 +194,27 @@ const CPU: &[(&str, Pass)] = &[
         expand_float_atomics(exposed, Contended::Buffers)
     }),
     ("fold", |kernel, _| tidy(kernel, Learn::Nothing)),
+    ("version", |kernel, job| {
+        job.for_speed(kernel, |kernel| version(kernel, job.remarks))
+    }),
+    // The second time is for the loops whose counts the first has made constants.
+    ("unroll", |kernel, job| {
+        job.for_speed(&job.for_speed(kernel, unroll), unroll)
+    }),
+    ("promote_arrays", |kernel, job| {
+        job.for_speed(kernel, promote_arrays)
+    }),
+    ("order_loops", |kernel, job| {
+        job.for_speed(kernel, |kernel| order_loops(kernel, job.remarks))
+    }),
     ("split_at_barriers", |kernel, _| split_at_barriers(kernel)),
     ("pack_bools", |kernel, _| pack_bools(kernel)),
     ("simplify_items", |kernel, _| {
         tidy(kernel, Learn::FromConditionsAndChecks)
     }),
-    ("widen", |kernel, job| widen(kernel, job.target, job.groups)),
+    ("widen", |kernel, job| {
+        widen(kernel, job.target, job.groups, job.remarks)
+    }),
     ("simplify_vectors", |kernel, _| {
         tidy(kernel, Learn::FromConditionsAndChecks)
     }),

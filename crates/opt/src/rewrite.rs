@@ -23,8 +23,11 @@ pub(crate) struct Rewriter<'k, R> {
     pub(crate) b: Builder,
     pub(crate) rule: R,
     /// What stands for each old value. Rewriting a region again binds its values anew.
-    map: SecondaryMap<Value, Option<Value>>,
+    map: Bindings,
 }
+
+/// The new value for each old one that has been rewritten.
+pub(crate) type Bindings = SecondaryMap<Value, Option<Value>>;
 
 /// Rewrites a whole kernel by one rule.
 pub(crate) fn rewrite<R: Rule>(kernel: &Kernel, rule: R) -> Kernel {
@@ -48,7 +51,7 @@ impl<'k, R: Rule> Rewriter<'k, R> {
     }
 
     /// [`Rewriter::run`], which also gives the new value for each old one.
-    pub(crate) fn run_traced(mut self) -> (Kernel, SecondaryMap<Value, Option<Value>>) {
+    pub(crate) fn run_traced(mut self) -> (Kernel, Bindings) {
         self.insts(self.old.body());
         (self.b.finish(), self.map)
     }
@@ -56,6 +59,15 @@ impl<'k, R: Rule> Rewriter<'k, R> {
     /// The new value for an old one.
     pub(crate) fn get(&self, old: Value) -> Value {
         self.map[old].expect("values are defined before they are used")
+    }
+
+    /// Puts other new values in place of all that stand for old ones, and gives those back.
+    pub(crate) fn swap_bindings(&mut self, bindings: &mut Bindings) {
+        std::mem::swap(&mut self.map, bindings);
+    }
+
+    pub(crate) fn bindings(&self) -> &Bindings {
+        &self.map
     }
 
     pub(crate) fn get_all(&self, old: &[Value]) -> Values {

@@ -16,6 +16,8 @@ pub struct Target {
     pub native: fn(VectorOp) -> bool,
     /// Whether `MulAdd` is one instruction, so that `fast_math` gains by it. It is at first.
     pub has_fma: bool,
+    /// Whether `Prefetch` does anything. It does at first.
+    pub has_prefetch: bool,
     /// Whether the code is a stopgap until a better compiler has finished. It is then kept small, so that it compiles fast.
     pub stopgap: bool,
     pub(crate) always_widen: bool,
@@ -29,6 +31,7 @@ impl Target {
             registers,
             native,
             has_fma: true,
+            has_prefetch: true,
             stopgap: false,
             always_widen: false,
         }

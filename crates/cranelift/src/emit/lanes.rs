@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, Endianness, InstBuilder, MemFlagsData, types};
-use lanework_ir::{BinaryOp, Const, Op, Route, Scalar, Type, Value};
+use lanework_ir::{BinaryOp, Const, Op, Scalar, Type, Value};
 use smallvec::smallvec;
 
 use super::{Emitter, Parts, part_count, part_type};
@@ -121,23 +121,38 @@ impl Emitter<'_> {
         parts[part] = self.ins().insertlane(parts[part], x, index);
     }
 
-    /// Moves the lanes of a vector. Along any route, a part takes from two parts at most.
-    pub(super) fn permute(&mut self, vector: Value, route: Route, n: u16) -> Parts {
-        let (ty, parts) = (self.kernel.ty(vector), self.values[vector].clone());
+    /// An operation that only moves lanes. Each part takes its words from one other part after another.
+    pub(super) fn moved(&mut self, op: Op, vectors: &[Value]) -> Parts {
+        let ty = self.kernel.ty(vectors[0]);
+        let parts: Parts = (vectors.iter().flat_map(|&x| self.values[x].clone())).collect();
         let words = part_type(ty).lane_type().bytes() as usize / 4;
         let source = |word: usize| {
-            route.source(word / words, n.into(), ty.lanes().into()) * words + word % words
+            let lane = op.source_lane(word / words, ty.lanes().into(), vectors.len());
+            lane.expect("the operation moves lanes") * words + word % words
         };
         let moved = |part: usize| {
             let sources = [0, 1, 2, 3].map(|word| source(4 * part + word));
-            let (first, last) = (sources[0] / 4, sources[3] / 4);
-            let picks = sources.map(|word| (word % 4 + 4 * usize::from(word / 4 != first)) as u8);
-            match picks {
-                [0, 1, 2, 3] => parts[first],
-                _ => self.shuffle(parts[first], parts[last], picks, part_type(ty)),
+            let mut wanted = sources.map(|word| word / 4).to_vec();
+            wanted.sort_unstable();
+            wanted.dedup();
+            let (mut so_far, mut places) = (parts[wanted[0]], sources.map(|word| word as u8 % 4));
+            if let [_] = wanted[..] {
+                return match places {
+                    [0, 1, 2, 3] => so_far,
+                    _ => self.shuffle(so_far, so_far, places, part_type(ty)),
+                };
             }
+            for &next in &wanted[1..] {
+                let picks = [0, 1, 2, 3].map(|word| match sources[word] / 4 == next {
+                    true => 4 + (sources[word] % 4) as u8,
+                    false => places[word],
+                });
+                so_far = self.shuffle(so_far, parts[next], picks, part_type(ty));
+                places = [0, 1, 2, 3];
+            }
+            so_far
         };
-        (0..parts.len()).map(moved).collect()
+        (0..part_count(ty)).map(moved).collect()
     }
 
     /// A scalar, as a lane holds it.

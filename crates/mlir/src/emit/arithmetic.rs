@@ -2,7 +2,7 @@
 //!
 //! No operation carries a fast-math or no-wrap flag, and no poison reaches a result.
 
-use lanework_ir::{BinaryOp, CompareOp, Const, Scalar, Type, UnaryOp};
+use lanework_ir::{BinaryOp, CompareOp, Const, Op, Scalar, Type, UnaryOp};
 
 use super::builder::{Builder, Value};
 
@@ -136,6 +136,24 @@ impl<'c> Builder<'c> {
         let first = self.insert(self.zero(ty), x, 0, ty);
         let mask = ("mask", self.array_attribute(&vec![0; ty.lanes().into()]));
         self.value("llvm.shufflevector", &[first, first], &[mask], self.ty(ty))
+    }
+
+    /// An operation that only moves lanes. Each argument in turn adds the lanes that come from it.
+    pub(super) fn shuffle(&self, op: Op, args: &[Value<'c>], ty: Type) -> Option<Value<'c>> {
+        let lanes = usize::from(ty.lanes());
+        let sources: Vec<_> = (0..lanes)
+            .map(|lane| op.source_lane(lane, lanes, args.len()))
+            .collect::<Option<_>>()?;
+        let add = |so_far, (number, &vector): (usize, &Value<'c>)| {
+            let pick = |(lane, &source): (usize, &usize)| match source / lanes == number {
+                true => (lanes + source % lanes) as i32,
+                false => lane as i32,
+            };
+            let picks: Vec<_> = sources.iter().enumerate().map(pick).collect();
+            let mask = [("mask", self.array_attribute(&picks))];
+            self.value("llvm.shufflevector", &[so_far, vector], &mask, self.ty(ty))
+        };
+        Some(args.iter().enumerate().fold(args[0], add))
     }
 
     pub(super) fn iota(&self, ty: Type) -> Value<'c> {

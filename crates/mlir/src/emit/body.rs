@@ -35,6 +35,7 @@ pub(super) fn body<'c>(
         abi,
         pointers,
         values,
+        widest: vec![0; kernel.memories().len()],
     };
     if body.region(kernel.body())? == Flow::Continues {
         body.leave(0);
@@ -55,6 +56,8 @@ struct Body<'a, 'c> {
     abi: &'a Abi,
     pointers: Pointers<'c>,
     values: Vec<Option<Value<'c>>>,
+    /// The most lanes that were written to each memory so far.
+    widest: Vec<u16>,
 }
 
 impl<'c> Body<'_, 'c> {
@@ -83,6 +86,8 @@ impl<'c> Body<'_, 'c> {
             }
             Op::Write(memory) => {
                 let (at, mask) = (self.element(memory, args[0]), args.get(2).copied());
+                let widest = &mut self.widest[memory.as_u32() as usize];
+                *widest = arg_type(1).lanes().max(*widest);
                 // LLVM makes a masked store of a choice between new lanes and old ones, too.
                 let made_by = self.kernel.def(data.args[1]).map(|def| self.kernel[def].op);
                 let x = if mask.is_some() || made_by == Some(Op::Select) {
@@ -92,6 +97,7 @@ impl<'c> Body<'_, 'c> {
                 };
                 self.b.write(at, x, mask, arg_type(1));
             }
+            Op::Prefetch(memory) => self.b.prefetch(self.element(memory, args[0])),
             Op::Scatter(memory) => {
                 let ty = arg_type(2);
                 let at = self.b.address(self.element(memory, args[0]), args[1], ty);
@@ -145,21 +151,16 @@ impl<'c> Body<'_, 'c> {
             Op::Iota => b.iota(ty),
             Op::Extract(lane) => b.extract(args[0], lane, ty),
             Op::Insert(lane) => b.insert(args[0], args[1], lane, ty),
-            Op::Permute(route, n) => {
-                let lanes = usize::from(ty.lanes());
-                let source = |lane| route.source(lane, n.into(), lanes) as i32;
-                let mask = b.array_attribute(&(0..lanes).map(source).collect::<Vec<_>>());
-                b.value(
-                    "llvm.shufflevector",
-                    &[args[0], args[0]],
-                    &[("mask", mask)],
-                    b.ty(ty),
-                )
-            }
+            Op::Permute(..) | Op::Unzip(_) | Op::Zip(_) => b.shuffle(data.op, args, ty)?,
             Op::Any => mask_is(CompareOp::Ne, 0)?,
             Op::All => mask_is(CompareOp::Eq, u64::MAX >> (64 - from.lanes()))?,
             Op::MaskBits => b.mask_bits(args[0], from.lanes()),
 
+            Op::Read(memory)
+                if args.len() == 1 && self.is_part_of_write(memory, data.args[0], ty) =>
+            {
+                b.read_again(self.element(memory, args[0]), ty)
+            }
             Op::Read(memory) => {
                 let read = b.read(self.element(memory, args[0]), args.get(1).copied(), ty);
                 self.settled(memory, read, ty)
@@ -236,6 +237,13 @@ impl<'c> Body<'_, 'c> {
     fn leave(&self, status: u32) {
         let status = self.b.constant(status, 1);
         self.b.effect("llvm.return", &[status], &[]);
+    }
+
+    /// Whether a read takes a vector from a known place in scratch, where a wider one may have been written.
+    fn is_part_of_write(&self, memory: Memory, offset: lw::Value, ty: Type) -> bool {
+        self.kernel[memory].space == Space::Shared
+            && (2..self.widest[memory.as_u32() as usize]).contains(&ty.lanes())
+            && self.known(offset).is_some()
     }
 
     /// Whether a region faults each time that it runs to its end.

@@ -53,6 +53,16 @@ impl<'c> Builder<'c> {
         }
     }
 
+    /// A read that LLVM does not answer from the write before it. It takes part of a wider vector by way of one long
+    /// integer, which costs tens of instructions.
+    pub(super) fn read_again(&self, at: Value<'c>, ty: Type) -> Value<'c> {
+        let attributes = [
+            self.alignment(64, ty),
+            ("volatile_", Attribute::unit(self.context)),
+        ];
+        self.value("llvm.load", &[at], &attributes, self.ty(ty))
+    }
+
     pub(super) fn write(&self, at: Value<'c>, x: Value<'c>, mask: Option<Value<'c>>, ty: Type) {
         match mask {
             None => self.effect("llvm.store", &[x, at], &[self.alignment(64, ty)]),
@@ -78,6 +88,13 @@ impl<'c> Builder<'c> {
         let x = self.plain("llvm.bitcast", &[x], floats);
         let fenced = self.intrinsic("llvm.arithmetic.fence", &[x], floats);
         self.plain("llvm.bitcast", &[fenced], ty)
+    }
+
+    /// Asks for a line, which never faults. It goes to the second-level cache, whose sets are far more.
+    pub(super) fn prefetch(&self, at: Value<'c>) {
+        let settings = [("rw", 0), ("hint", 2), ("cache", 1)];
+        let attributes = settings.map(|(name, value)| (name, self.int_attribute(32, value)));
+        self.effect("llvm.intr.prefetch", &[at], &attributes);
     }
 
     pub(super) fn gather(&self, at: Value<'c>, mask: Value<'c>, ty: Type) -> Value<'c> {

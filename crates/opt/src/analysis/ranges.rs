@@ -59,8 +59,8 @@ fn unwrapped(kernel: &Kernel, op: Op, args: &[Range], scalar: Scalar) -> Option<
         (Op::Query(Query::Local, axis), _) => {
             Range::new(0, i128::from(kernel.group()?[usize::from(axis)]) - 1)
         }
-        (Op::Query(..) | Op::Dim(..) | Op::RunLength, _) => Range::new(0, most),
-        (Op::Cast, &[x]) => x,
+        (Op::Query(..) | Op::Dim(..) | Op::RunStart | Op::RunLength, _) => Range::new(0, most),
+        (Op::Cast | Op::Splat, &[x]) => x,
         (Op::Select, &[_, x, y]) => x.union(y),
         (Op::Compare(CompareOp::Lt), &[x, y]) => truth(x.high < y.low, x.low < y.high),
         (Op::Compare(CompareOp::Eq), &[x, y]) => {

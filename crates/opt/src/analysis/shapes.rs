@@ -56,21 +56,44 @@ impl Shape {
 
 /// Shapes across a whole group: each is uniform or varying.
 pub(crate) fn across_group(kernel: &Kernel) -> Shapes {
-    analyse(kernel, kernel.body(), None)
+    analyse(kernel, kernel.body(), None, None)
 }
 
 /// Shapes across `lanes` neighbours along the last axis, for the body of an [`Op::Items`].
 pub(crate) fn across_lanes(kernel: &Kernel, items: Region, lanes: u16) -> Shapes {
     match lanes {
         1 => Shapes::new(),
-        _ => analyse(kernel, items, Some(lanes)),
+        _ => analyse(kernel, items, Some(lanes), None),
     }
 }
 
-fn analyse(kernel: &Kernel, region: Region, lanes: Option<u16>) -> Shapes {
+/// Shapes across the rows of a group, for the body of an [`Op::Items`]: each is uniform or varying.
+pub(crate) fn across_rows(kernel: &Kernel, items: Region) -> Shapes {
+    analyse(kernel, items, None, Some(kernel.rank() as u8 - 2))
+}
+
+/// Whether a value is a multiple of the number of lanes in lane 0, and one greater in each next lane.
+pub(crate) fn is_aligned(kernel: &Kernel, value: Value, lanes: u16) -> bool {
+    let row = kernel.group().and_then(|group| group.last());
+    let is_last = |axis| usize::from(axis) + 1 == kernel.rank();
+    lanes > 1
+        && match kernel.made_by(value) {
+            Some((Op::Query(Query::Local, axis), _)) => is_last(axis),
+            Some((Op::Query(Query::Global, axis), _)) => {
+                is_last(axis) && row.is_some_and(|&row| row % u32::from(lanes) == 0)
+            }
+            Some((Op::Cast, &[x])) => {
+                kernel.ty(value).scalar().is_int() && is_aligned(kernel, x, lanes)
+            }
+            _ => false,
+        }
+}
+
+fn analyse(kernel: &Kernel, region: Region, lanes: Option<u16>, only: Option<u8>) -> Shapes {
     let mut analysis = Analysis {
         kernel,
         lanes,
+        only,
         shapes: Shapes::new(),
         entered: SecondaryMap::new(),
     };
@@ -82,6 +105,8 @@ struct Analysis<'k> {
     kernel: &'k Kernel,
     /// The lanes of a vector, or `None` for a whole group.
     lanes: Option<u16>,
+    /// The one axis along which the items of a group are compared, if not along all.
+    only: Option<u8>,
     shapes: Shapes,
     /// The loops that were analysed before. Their carried shapes only rise, which bounds the work.
     entered: SecondaryMap<Inst, bool>,
@@ -166,9 +191,9 @@ impl Analysis<'_> {
             .is_some_and(|memory| kernel[memory].space == Space::Private);
         match data.op {
             Op::Query(Query::Global | Query::Local, axis) => match self.lanes {
-                None => Shape::Varying,
+                None if self.only.is_none_or(|only| only == axis) => Shape::Varying,
                 Some(_) if usize::from(axis) + 1 == kernel.rank() => Shape::Strided(1),
-                Some(_) => Shape::Uniform,
+                _ => Shape::Uniform,
             },
             Op::Atomic(op, _) | Op::Update(op, _) if op != AtomicOp::Load => Shape::Varying,
             // Code that holds a subgroup operation is as wide as a subgroup.
@@ -188,21 +213,16 @@ impl Analysis<'_> {
 
     /// Whether a value is a multiple of the number of lanes in lane 0, as `period` is.
     fn is_aligned(&self, value: Value, period: Option<u64>) -> bool {
-        let row = self.kernel.group().and_then(|group| group.last());
-        let fills_vectors = |number: Option<u64>| {
-            (number.zip(self.lanes)).is_some_and(|(number, lanes)| number % u64::from(lanes) == 0)
-        };
-        fills_vectors(period)
-            && match self.kernel.made_by(value) {
-                Some((Op::Query(Query::Local, _), _)) => true,
-                Some((Op::Query(Query::Global, _), _)) => fills_vectors(row.map(|&row| row.into())),
-                _ => false,
-            }
+        (period.zip(self.lanes)).is_some_and(|(period, lanes)| {
+            period % u64::from(lanes) == 0 && is_aligned(self.kernel, value, lanes)
+        })
     }
 
     /// The shape of integer or `bool` arithmetic on arguments that are not all uniform.
     fn linear(&self, op: Op, args: &[Value], scalar: Scalar) -> Option<Shape> {
-        use BinaryOp::{Add, And, DivUnchecked, Max, Min, Mul, RemUnchecked, Shl, Shr, Sub};
+        use BinaryOp::{
+            Add, And, DivUnchecked, Max, Min, Mul, Or, RemUnchecked, Shl, Shr, Sub, Xor,
+        };
         let strides: Vec<i64> = args
             .iter()
             .map(|&arg| self.shapes[arg].stride())
@@ -245,6 +265,11 @@ impl Analysis<'_> {
             (Op::Binary(And), &[1, 0])
                 if self.is_aligned(args[0], constant.map(|mask| mask.wrapping_add(1))) =>
             {
+                Shape::Strided(1)
+            }
+            // These leave the lane's number alone, or drop it.
+            (Op::Binary(And), &[1, 0]) if self.is_aligned(args[0], constant) => Shape::Uniform,
+            (Op::Binary(Or | Xor), &[1, 0]) if self.is_aligned(args[0], constant) => {
                 Shape::Strided(1)
             }
             (Op::Binary(Add), &[x, y]) => exactly(x.wrapping_add(y)),

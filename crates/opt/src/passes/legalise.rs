@@ -6,7 +6,11 @@
 //!                                      else { for lane in mask { write out, i + lane, v[lane] } }
 //! ```
 
-use lanework_ir::{Builder, Inst, Kernel, Memory, Op, Scalar, Type, Value, Values};
+mod division;
+
+use lanework_ir::{
+    BinaryOp, Builder, CompareOp, Inst, Kernel, Memory, Op, Scalar, Space, Type, Value, Values,
+};
 
 use crate::emit::{Emit, Inspect};
 use crate::lanes::{EmitLanes, Spills};
@@ -45,6 +49,11 @@ impl Rule for Legalise {
         let (old, data) = (r.old, &r.old[inst]);
         let args = r.get_all(&data.args);
         let result = data.results.first().map(|&result| old.ty(result));
+        if let Op::Binary(op @ (BinaryOp::DivUnchecked | BinaryOp::RemUnchecked)) = data.op
+            && let Some(new) = division::divide(&mut r.b, &r.rule.target, op, args[0], args[1])
+        {
+            return r.bind(data.results[0], new);
+        }
         let by_constant = data
             .args
             .last()
@@ -71,6 +80,11 @@ impl Rule for Legalise {
             _ => {
                 match Access::of(&r.b, data.op, &args).filter(|access| lacks(access.ty, access.ty))
                 {
+                    Some(access) if let Some(fits) = access.fits_scratch(&mut r.b) => r.branch(
+                        fits,
+                        |r| access.blended(&mut r.b),
+                        |r| access.some_lanes(&mut r.b, &mut r.rule.spills),
+                    ),
                     Some(access) => {
                         let all = r.b.all(access.mask);
                         r.branch(
@@ -113,6 +127,24 @@ impl Access {
     fn element(&self, b: &mut Builder, offset: Value) -> Value {
         let offset = b.cast(offset, Scalar::U64);
         b.add(self.base, offset)
+    }
+
+    /// Whether all the lanes of a plain vector lie within an array, where no other thread can see them change.
+    fn fits_scratch(&self, b: &mut Builder) -> Option<Value> {
+        let array = &b.kernel()[self.memory];
+        (array.space == Space::Shared && self.offsets.is_none()).then_some(())?;
+        let latest = array.elements().checked_sub(self.ty.lanes().into())?;
+        Some(b.versus(CompareOp::Le, self.base, latest))
+    }
+
+    fn blended(&self, b: &mut Builder) -> Values {
+        let there = b.value(Op::Read(self.memory), &[self.base], self.ty);
+        let Some(value) = self.value else {
+            let zero = b.bits(self.ty, 0);
+            return Values::from_slice(&[b.select(self.mask, there, zero)]);
+        };
+        let value = b.select(self.mask, value, there);
+        b.inst(Op::Write(self.memory), &[self.base, value], &[], &[])
     }
 
     fn every_lane(&self, b: &mut Builder) -> Values {

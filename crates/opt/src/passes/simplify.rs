@@ -10,12 +10,14 @@
 
 mod algebra;
 mod facts;
+mod narrow;
 
 use lanework_ir::{
-    Access, Effect, Inst, Kernel, Op, Region, Scalar, Space, Type, UnaryOp, Value, Values,
+    Access, Effect, Inst, Kernel, Op, Query, Region, Scalar, Space, Type, UnaryOp, Value, Values,
 };
 
 use self::facts::Facts;
+use crate::analysis::counters::{Counter, counter, precedes};
 use crate::analysis::ranges::Range;
 use crate::emit::{Emit, Inspect};
 use crate::rewrite::{Rewriter, Rule, rewrite};
@@ -103,9 +105,22 @@ impl Rewriter<'_, Simplify> {
         if let Some(simpler) = self.algebra(op, args, ty) {
             return simpler;
         }
+        self.numbered(op, args, ty)
+    }
+
+    /// The value of an operation as it stands, which is made once.
+    fn numbered(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
         let key = (op, Values::from_slice(args), ty);
         let known = self.rule.numbered.get(&key);
-        let range = self.rule.facts.derive(self.b.kernel(), op, args, ty, known);
+        let mut range = self.rule.facts.derive(self.b.kernel(), op, args, ty, known);
+        if let Op::Query(Query::Global | Query::Group, axis) = op
+            && let Some(extent) =
+                (self.rule.numbered).get(&(Op::Query(Query::Extent, axis), Values::new(), ty))
+            && self.rule.learn == Learn::FromConditionsAndChecks
+        {
+            let most = self.rule.facts.range(self.b.kernel(), extent).high;
+            range = range.and_then(|range| range.intersection(Range::new(0, most)));
+        }
         if let Some(number) = range.and_then(Range::single)
             && !matches!(op, Op::Const(_))
         {
@@ -220,6 +235,9 @@ impl Rewriter<'_, Simplify> {
                     facts::trend(old, param, next),
                 );
             }
+            if let Some(counter) = counter(old, inst) {
+                r.learn_counter(inst, counter, first, carried);
+            }
             let yields = r.inline(head);
             let condition = yields[0];
             (yields, condition)
@@ -229,6 +247,27 @@ impl Rewriter<'_, Simplify> {
             r.inline(body)
         });
         self.bind_all(&old[inst].results, &results);
+    }
+
+    /// Learns that a counter only grows, and drops the flag that guards against its wrapping.
+    fn learn_counter(&mut self, inst: Inst, counter: Counter, first: &[Value], carried: &[Value]) {
+        let (old, kernel) = (self.old, self.b.kernel());
+        let range = |value| match old.constant(value) {
+            Some(constant) => Range::exactly(constant),
+            None if precedes(old, inst, value) => self.rule.facts.range(kernel, self.get(value)),
+            None => Range::of(old.ty(value).scalar()),
+        };
+        let start = self.rule.facts.range(kernel, first[counter.place]);
+        let ranges = [start, range(counter.step), range(counter.end)];
+        if self
+            .rule
+            .facts
+            .count(kernel, carried[counter.place], ranges)
+            && let Some(flag) = counter.flag
+        {
+            let always = self.make_constant(Scalar::Bool.into(), 1);
+            self.bind(old[old.arms(inst)[0]].params[flag], always);
+        }
     }
 
     fn make_constant(&mut self, ty: Type, bits: u64) -> Value {

@@ -19,6 +19,7 @@ use cranelift_entity::SecondaryMap;
 use lanework_ir::{AtomicOp, Effect, Inst, Kernel, Level, Memory, Op, Region, Value, Values};
 
 use crate::analysis::shapes::{Shapes, across_group};
+use crate::analysis::versions::versions;
 use crate::emit::Inspect;
 use crate::rewrite::{Rewriter, Rule, statements};
 
@@ -39,14 +40,14 @@ pub(crate) fn split_at_barriers(kernel: &Kernel) -> Kernel {
     }
     let mut r = Rewriter::new(kernel, split);
     r.b.set_level(Level::Group);
-    if kernel
-        .walk(kernel.body())
-        .any(|inst| kernel[inst].op == Op::Barrier)
-    {
-        r.spine(kernel.body());
-        r.flush(&[]);
-    } else {
-        r.items(|r| r.insts(kernel.body()));
+    match versions(kernel) {
+        Some(versions) => {
+            versions.prelude.iter().for_each(|&inst| r.run_once(inst));
+            let [fast, general] = [versions.fast, versions.general]
+                .map(|version| statements(move |r: &mut Rewriter<'_, Split>| r.whole(version)));
+            r.branch(r.get(versions.test), fast, general);
+        }
+        None => r.whole(kernel.body()),
     }
     r.b.finish()
 }
@@ -84,6 +85,17 @@ impl Rule for Split {
 }
 
 impl Rewriter<'_, Split> {
+    /// Splits all that a group does.
+    fn whole(&mut self, region: Region) {
+        let old = self.old;
+        if old.walk(region).any(|inst| old[inst].op == Op::Barrier) {
+            self.spine(region);
+            self.flush(&[]);
+        } else {
+            self.items(|r| r.insts(region));
+        }
+    }
+
     fn items(&mut self, fill: impl FnOnce(&mut Self)) {
         let region = self.region(statements(fill));
         self.b.inst(Op::Items, &[], &[], &[region]);
@@ -147,14 +159,17 @@ impl Rewriter<'_, Split> {
             .results
             .first()
             .is_some_and(|&result| self.is_uniform(result));
-        if effect == Effect::Pure {
-            if uniform && on_spine(self) {
-                return self.run_once(inst);
-            }
-            if let Some(cost) = self.cost_to_recompute(inst).filter(|_| !uniform) {
-                self.rule.homes[data.results[0]] = Home::Recomputed(cost);
-                return;
-            }
+        let speculable = self.old.is_speculable(inst);
+        if speculable && uniform && on_spine(self) {
+            return self.run_once(inst);
+        }
+        // Every item has checked its divisor by the time that it needs the quotient, whichever of them is kept.
+        let is_unsigned = || self.old.ty(data.results[0]).scalar().is_unsigned();
+        if (speculable || (effect == Effect::Guarded && is_unsigned()))
+            && let Some(cost) = self.cost_to_recompute(inst).filter(|_| !uniform)
+        {
+            self.rule.homes[data.results[0]] = Home::Recomputed(cost);
+            return;
         }
         if self.rule.closed {
             self.flush(&[]);

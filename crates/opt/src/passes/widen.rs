@@ -18,21 +18,30 @@
 
 mod agreement;
 mod atomics;
+mod busy;
 mod checks;
 mod control;
 mod items;
 mod memory;
+mod prefetch;
+mod report;
+mod rows;
+mod scratch;
+mod shuffles;
 mod subgroups;
 mod values;
 mod width;
 
+use std::collections::HashMap;
+
 use cranelift_entity::SecondaryMap;
-use lanework_ir::{Inst, Kernel, Level, Op, Value};
+use lanework_ir::{Inst, Kernel, Level, Op, Query, Value};
 
 use self::items::Place;
 use crate::Target;
 use crate::analysis::shapes::{Shape, Shapes};
 use crate::lanes::Spills;
+use crate::remarks::Remarks;
 use crate::rewrite::{Rewriter, Rule};
 use crate::scoped::Scoped;
 
@@ -45,10 +54,17 @@ pub(crate) enum Groups {
     Clipped,
 }
 
-pub(crate) fn widen(kernel: &Kernel, target: &Target, groups: Groups) -> Kernel {
+pub(crate) fn widen(kernel: &Kernel, target: &Target, groups: Groups, remarks: &Remarks) -> Kernel {
     let rule = Widen {
         target: *target,
         groups,
+        remarks: remarks.clone(),
+        thrifty: target.stopgap,
+        cold: false,
+        small_buffers: false,
+        steps: HashMap::new(),
+        holds: None,
+        zips: HashMap::new(),
         place: Place::default(),
         lanes: 1,
         shapes: Shapes::new(),
@@ -67,6 +83,19 @@ pub(crate) fn widen(kernel: &Kernel, target: &Target, groups: Groups) -> Kernel 
 struct Widen {
     target: Target,
     groups: Groups,
+    remarks: Remarks,
+    /// Whether code must be small rather than fast.
+    thrifty: bool,
+    /// Whether this is the version that few runs take.
+    cold: bool,
+    /// Whether the offset of each element of each buffer fits an `i32`.
+    small_buffers: bool,
+    /// The old counters of the loops around the `items`, with their steps.
+    steps: HashMap<Value, Value>,
+    /// An old condition that holds for all the items that run.
+    holds: Option<Value>,
+    /// The writes that are done together: for the last of them all, by their offsets, and for the others none.
+    zips: HashMap<Inst, Vec<Inst>>,
     place: Place,
     /// The width of the `items` that is being widened; 1 outside any.
     lanes: u16,
@@ -91,6 +120,18 @@ impl Rule for Widen {
             Op::Items => r.items(data.regions[0]),
             Op::Query(query, axis) => {
                 let value = r.query(query, axis);
+                r.bind(data.results[0], value);
+            }
+            Op::RunStart => {
+                let value = r.b.query(Query::Group, r.old.rank() as u8 - 1);
+                r.bind(data.results[0], value);
+            }
+            _ if r
+                .rule
+                .holds
+                .is_some_and(|holds| data.results[..] == [holds]) =>
+            {
+                let value = r.b.constant(true);
                 r.bind(data.results[0], value);
             }
             Op::If => r.widen_if(inst),

@@ -16,7 +16,12 @@ impl Rewriter<'_, Simplify> {
         if let Some(constant) = self.folded(op, args, ty) {
             return Some(self.make_constant(ty, constant.bits()));
         }
+        if let Some(narrower) = self.on_words(op, args, ty) {
+            return Some(narrower);
+        }
         match (op, args) {
+            (Op::Unzip(_), &[x]) => Some(x),
+            (Op::Splat, &[x]) => Some(self.make_constant(ty, self.known(x)?.bits())),
             (Op::Unary(UnaryOp::Not), &[x]) => self.negated(x),
             (Op::Binary(op), &[x, y]) if !ty.scalar().is_float() => self.binary(op, x, y, ty),
             (Op::Compare(op), &[x, y]) if self.b.ty(x).scalar().is_int() => {
@@ -30,11 +35,11 @@ impl Rewriter<'_, Simplify> {
         }
     }
 
-    fn known(&self, value: Value) -> Option<Const> {
+    pub(super) fn known(&self, value: Value) -> Option<Const> {
         self.b.kernel().constant(value)
     }
 
-    fn range(&self, value: Value) -> Range {
+    pub(super) fn range(&self, value: Value) -> Range {
         self.rule.facts.range(self.b.kernel(), value)
     }
 

@@ -6,7 +6,7 @@ use crate::analysis::ranges::{Range, range_of};
 use crate::emit::Inspect;
 use crate::scoped::Scoped;
 
-/// The range of each scalar integer and `bool`.
+/// The range of each integer and `bool`. That of a vector holds for all its lanes, active or not.
 #[derive(Default)]
 pub(super) struct Facts {
     ranges: Scoped<Value, Range>,
@@ -33,7 +33,7 @@ pub(super) fn trend(kernel: &Kernel, carried: Value, next: Value) -> Trend {
 }
 
 fn has_range(ty: Type) -> bool {
-    !ty.is_vector() && !ty.scalar().is_float()
+    !ty.scalar().is_float()
 }
 
 impl Facts {
@@ -68,7 +68,10 @@ impl Facts {
         if !has_range(ty) {
             return None;
         }
-        let derived = if args.iter().all(|&arg| has_range(kernel.ty(arg))) {
+        let derived = if op == Op::Iota {
+            let lanes = Range::new(0, i128::from(ty.lanes()) - 1);
+            Some(lanes).filter(|lanes| lanes.is_within(Range::of(ty.scalar())))?
+        } else if args.iter().all(|&arg| has_range(kernel.ty(arg))) {
             let ranges: Vec<Range> = args.iter().map(|&arg| self.range(kernel, arg)).collect();
             range_of(kernel, op, &ranges, ty.scalar())
         } else {
@@ -86,6 +89,21 @@ impl Facts {
         if trend == Trend::Shrinks && has_range(kernel.ty(carried)) {
             self.set(carried, self.range(kernel, first).union(Range::new(0, 0)));
         }
+    }
+
+    /// Learns the range of a loop's counter, given its first value, step and end, and tells whether it cannot wrap.
+    pub(super) fn count(
+        &mut self,
+        kernel: &Kernel,
+        carried: Value,
+        [first, step, end]: [Range; 3],
+    ) -> bool {
+        let range = Range::new(first.low, first.high.max(end.high + step.high));
+        let is_safe = step.low >= 0 && range.is_within(Range::of(kernel.ty(carried).scalar()));
+        if is_safe {
+            self.set(carried, range);
+        }
+        is_safe
     }
 
     /// Learns, until the scope ends, what follows from a scalar condition being true or false.

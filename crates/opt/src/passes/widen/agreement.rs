@@ -21,10 +21,26 @@ impl Widener<'_> {
         self.agree(condition, wanted, MAX_DEPTH)
     }
 
+    /// The two sides of an old condition that is the `And` of a uniform one and another.
+    pub(super) fn uniform_part(&self, condition: Value) -> Option<[Value; 2]> {
+        match self.old.made_by(condition)? {
+            (Op::Binary(BinaryOp::And), &[x, y] | &[y, x]) if self.shape(x).is_uniform() => {
+                Some([x, y])
+            }
+            _ => None,
+        }
+    }
+
     fn agree(&mut self, condition: Value, wanted: bool, depth: u32) -> Value {
         let value = self.get(condition);
         let parts = self.old.made_by(condition).filter(|_| depth > 0);
         match (self.shape(condition), parts) {
+            (Shape::Varying, _)
+                if wanted && let Some([uniform, rest]) = self.uniform_part(condition) =>
+            {
+                let rest = self.agree(rest, true, depth.saturating_sub(1));
+                self.b.and(self.get(uniform), rest)
+            }
             (Shape::Varying, _) if wanted => self.b.all(value),
             (Shape::Varying, _) => {
                 let some = self.b.any(value);

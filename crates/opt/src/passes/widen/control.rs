@@ -3,6 +3,7 @@
 use lanework_ir::{Inst, Op, Region, Value, Values};
 
 use super::Widener;
+use crate::analysis::counters::{precedes, step_of};
 use crate::emit::{Emit, Inspect};
 use crate::lanes::EmitLanes;
 
@@ -42,6 +43,13 @@ impl Widener<'_> {
         let [head, body] = old.arms(inst);
         let (params, condition) = (&old[head].params, old[head].yields[0]);
         let mut first = self.shaped_for(params, &data.args);
+        if self.rule.place.local.is_empty() {
+            let steps = (0..params.len())
+                .filter_map(|place| Some((params[place], step_of(old, inst, place)?)));
+            let is_at_hand =
+                |&(_, step): &_| precedes(old, inst, step) || old.constant(step).is_some();
+            self.rule.steps.extend(steps.filter(is_at_hand));
+        }
         let results = if self.shape(condition).is_uniform() {
             let enter = |r: &mut Self, carried: &[Value]| {
                 r.bind_all(params, carried);
@@ -85,6 +93,13 @@ impl Widener<'_> {
         let results = build(self);
         self.rule.versions -= 1;
         results
+    }
+
+    /// Builds something that seldom runs.
+    pub(super) fn without_versions(&mut self, build: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.rule.versions, MAX_VERSIONS);
+        build(self);
+        self.rule.versions = outer;
     }
 
     /// The active lanes among those of `mask`.
@@ -157,8 +172,13 @@ impl Widener<'_> {
         let enter = |r: &mut Self, state: &[Value]| {
             r.bind_all(params, state);
             let (active, aside) = (state[params.len()], &state[params.len() + 1..]);
+            let condition = old[head].yields[0];
+            let parts = r.uniform_part(condition);
             let (exits, holds) = r.under(active, |r| {
-                (r.flow(head, &data.results), r.vector(old[head].yields[0]))
+                (
+                    r.flow(head, &data.results),
+                    r.vector(parts.map_or(condition, |[_, rest]| rest)),
+                )
             });
             let aside: Values = exits
                 .iter()
@@ -166,8 +186,10 @@ impl Widener<'_> {
                 .map(|(&now, &before)| r.b.select(active, now, before))
                 .collect();
             let staying = r.b.and(active, holds);
+            let some = r.b.any(staying);
+            let goes_on = parts.map_or(some, |[uniform, _]| r.b.and(r.get(uniform), some));
             (
-                std::iter::once(r.b.any(staying))
+                std::iter::once(goes_on)
                     .chain(aside.iter().copied())
                     .collect(),
                 (staying, aside),

@@ -3,6 +3,7 @@
 use lanework_ir::{BinaryOp, Inst, Memory, Op, Scalar, Space, Type, Value, Values};
 
 use super::Widener;
+use super::shuffles::{MAX_SHUFFLED, flipped};
 use crate::analysis::shapes::{MAX_STRIDE, Shape};
 use crate::emit::Emit;
 use crate::lanes::EmitLanes;
@@ -20,9 +21,33 @@ impl Widener<'_> {
     pub(super) fn access(&mut self, inst: Inst, memory: Memory) {
         let data = &self.old[inst];
         let offset = data.args[0];
-        let strided = |r: &mut Self| {
-            let address = r.strided_address(memory, offset);
-            r.access_at(inst, memory, address)
+        let is_plain =
+            !matches!(data.op, Op::Update(..)) && self.old[memory].space != Space::Private;
+        if let Some(writes) = self
+            .rule
+            .zips
+            .get(&inst)
+            .filter(|_| self.rule.mask.is_none())
+        {
+            return self.write_zipped(memory, &writes.clone());
+        }
+        if let Some((index, bits)) = flipped(self.old, offset, self.rule.lanes).filter(|_| is_plain)
+        {
+            let base = self.b.cast(self.get(index), Scalar::U64);
+            let results = self.access_flipped(inst, base, bits);
+            return self.bind_all(&data.results, &results);
+        }
+        let strided = |r: &mut Self| match r.strided_address(memory, offset) {
+            Address::Strided { stride: -1, .. } if is_plain => {
+                let base = r.last(offset);
+                r.access_flipped(inst, base, u32::from(r.rule.lanes) - 1)
+            }
+            address => {
+                if let Address::Strided { stride: 1, .. } = address {
+                    r.prefetch(memory, offset);
+                }
+                r.access_at(inst, memory, address)
+            }
         };
         let scattered = |r: &mut Self| {
             let address = r.scattered_address(memory, offset);
@@ -57,8 +82,12 @@ impl Widener<'_> {
     fn scattered_address(&mut self, memory: Memory, offset: Value) -> Address {
         let (mut base, mut offsets) = (self.b.constant(0u64), self.vector(offset));
         let scratch = &self.b.kernel()[memory];
-        // Active lanes are in bounds, so an array's offsets are small, and twice as many fit in a register.
-        if scratch.space == Space::Shared && i32::try_from(scratch.elements()).is_ok() {
+        // Active lanes are in bounds, so the offsets in a small memory are small, and twice as many fit in a register.
+        let is_small = match scratch.space {
+            Space::Shared => i32::try_from(scratch.elements()).is_ok(),
+            _ => self.rule.small_buffers,
+        };
+        if is_small {
             offsets = self.b.cast(offsets, Scalar::I32);
         }
         if self.old[memory].space == Space::Private {
@@ -98,6 +127,11 @@ impl Widener<'_> {
             }
             Address::Strided { base, stride: 1 } => {
                 self.b.value(Op::Read(memory), &self.with_mask(&[base]), ty)
+            }
+            Address::Strided { base, stride }
+                if stride.unsigned_abs() <= MAX_SHUFFLED && self.rule.mask.is_none() =>
+            {
+                self.read_strided(memory, base, stride)
             }
             _ => {
                 let ([base, offsets], mask) = (self.spread(address), self.active());

@@ -63,7 +63,7 @@ impl Widener<'_> {
         self.bind(data.results[0], result);
     }
 
-    fn subgroup_lanes(&mut self) -> Subgroup {
+    pub(super) fn subgroup_lanes(&mut self) -> Subgroup {
         let lanes = self.rule.lanes;
         Subgroup {
             size: lanes.into(),

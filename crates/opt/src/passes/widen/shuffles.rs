@@ -1,0 +1,181 @@
+//! Accesses whose lanes lie close together but not in order: plain vectors, and moves between lanes.
+//!
+//! ```text
+//! x[3 * i]                          →    unzip 0, of the three vectors from x[3 * i] on
+//! y[2 * i] = a;  y[2 * i + 1] = b   →    y[2 * i..] = zip 0, a, b;  y[2 * i + lanes..] = zip 1, a, b
+//! x[n - i],  part[me ^ 1]           →    a vector, permuted
+//! ```
+
+use lanework_ir::{
+    BinaryOp, Effect, Inst, Kernel, Memory, Op, Region, Route, Space, Type, Value, Values,
+};
+
+use super::Widener;
+use crate::analysis::shapes::{Shape, is_aligned};
+use crate::emit::{Emit, Inspect};
+use crate::lanes::EmitLanes;
+
+/// The greatest stride for which reading what lies between the lanes is quicker than a gather.
+pub(super) const MAX_SHUFFLED: u64 = 4;
+
+/// An offset that is `index ^ bits`, where the index starts at a multiple of the lanes and the bits are fewer.
+pub(super) fn flipped(kernel: &Kernel, offset: Value, lanes: u16) -> Option<(Value, u32)> {
+    match kernel.made_by(cast_from(kernel, offset))? {
+        (Op::Binary(BinaryOp::Xor), &[index, bits]) if is_aligned(kernel, index, lanes) => {
+            let bits = kernel.constant(bits)?.bits();
+            (bits < lanes.into()).then_some((index, bits as u32))
+        }
+        _ => None,
+    }
+}
+
+/// The integer that one is widened from, or that one itself.
+fn cast_from(kernel: &Kernel, value: Value) -> Value {
+    match kernel.made_by(value) {
+        Some((Op::Cast, &[x])) if kernel.ty(x).scalar().is_int() => x,
+        _ => value,
+    }
+}
+
+impl Widener<'_> {
+    /// Reads or writes the vector at `base`, whose lanes belong to the items whose numbers differ in some bits.
+    pub(super) fn access_flipped(&mut self, inst: Inst, base: Value, bits: u32) -> Values {
+        let data = &self.old[inst];
+        let flip = |r: &mut Self, vector| r.b.permute(vector, Route::Xor, bits);
+        let mut args = Values::from_slice(&[base]);
+        if let Some(&value) = data.args.get(1) {
+            let vector = self.vector(value);
+            args.push(flip(self, vector));
+        }
+        args.extend(self.rule.mask.map(|mask| flip(self, mask)));
+        let types: Vec<Type> = data
+            .results
+            .iter()
+            .map(|&result| self.wide(result))
+            .collect();
+        let results = self.b.inst(data.op, &args, &types, &[]);
+        results.iter().map(|&vector| flip(self, vector)).collect()
+    }
+
+    /// Reads every lane, and nothing before the first element or after the last.
+    pub(super) fn read_strided(&mut self, memory: Memory, mut base: Value, stride: i64) -> Value {
+        let (lanes, count) = (u64::from(self.rule.lanes), stride.unsigned_abs());
+        let (ty, span) = (
+            Type::new(self.old[memory].element, self.rule.lanes),
+            count * (lanes - 1),
+        );
+        if stride < 0 {
+            base = self.b.by(BinaryOp::Sub, base, span);
+        }
+        let read = |part: u64| {
+            let (start, latest) = (part * lanes, span + 1 - lanes);
+            let offset = self.b.by(BinaryOp::Add, base, start.min(latest));
+            let vector = self.b.value(Op::Read(memory), &[offset], ty);
+            match start.saturating_sub(latest) {
+                0 => vector,
+                overlap => self.b.permute(vector, Route::Down, overlap as u32),
+            }
+        };
+        let parts: Values = (0..count).map(read).collect();
+        let vector = self.b.value(Op::Unzip(0), &parts, ty);
+        match stride < 0 {
+            true => self.b.permute(vector, Route::Xor, lanes as u32 - 1),
+            false => vector,
+        }
+    }
+
+    /// Finds the strided writes in an `items` that fill a stretch of memory together.
+    pub(super) fn plan_zips(&mut self, body: Region) {
+        let old = self.old;
+        self.rule.zips.clear();
+        let inner = old
+            .walk(body)
+            .flat_map(|inst| old[inst].regions.iter().copied());
+        for region in std::iter::once(body)
+            .chain(inner)
+            .filter(|_| !self.rule.thrifty)
+        {
+            let insts = &old[region].insts;
+            for start in 0..insts.len() {
+                if !self.rule.zips.contains_key(&insts[start])
+                    && let Some(writes) = self.fellow_writes(&insts[start..])
+                {
+                    let is_member = |inst: &&Inst| writes.contains(inst);
+                    let last = *insts[start..]
+                        .iter()
+                        .rfind(is_member)
+                        .expect("the first is one");
+                    for &write in &writes {
+                        let done_here = if write == last {
+                            writes.clone()
+                        } else {
+                            Vec::new()
+                        };
+                        self.rule.zips.insert(write, done_here);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The first instruction and the writes after it that fill its gaps, in the order of their offsets. All can wait
+    /// for the last, since nothing between may touch the same element of the same item.
+    fn fellow_writes(&self, insts: &[Inst]) -> Option<Vec<Inst>> {
+        const MAX_DISTANCE: usize = 200;
+        let (old, first) = (self.old, &self.old[insts[0]]);
+        let (Op::Write(memory), Some(Shape::Strided(stride @ 2..))) =
+            (first.op, first.args.first().map(|&x| self.shape(x)))
+        else {
+            return None;
+        };
+        if stride as u64 > MAX_SHUFFLED || old[memory].space == Space::Private {
+            return None;
+        }
+        let split = |offset| match old.made_by(offset) {
+            Some((Op::Binary(BinaryOp::Add), &[x, y])) if let Some(y) = old.constant(y) => {
+                (x, y.bits() as i64)
+            }
+            _ => (offset, 0),
+        };
+        let (base, mut found) = (split(first.args[0]).0, Vec::new());
+        for &inst in insts.iter().take(MAX_DISTANCE) {
+            if old[inst].op.memory() != Some(memory) {
+                let hides = old.effect(inst) == Effect::Nested
+                    && old
+                        .within(inst)
+                        .any(|inner| old[inner].op.memory() == Some(memory));
+                (!hides).then_some(())?;
+                continue;
+            }
+            let (from, place) = split(old[inst].args[0]);
+            (from == base && found.iter().all(|&(other, _)| other != place)).then_some(())?;
+            match old[inst].op {
+                Op::Write(_) if !self.rule.zips.contains_key(&inst) => found.push((place, inst)),
+                Op::Read(_) => {}
+                _ => return None,
+            }
+            if found.len() as i64 == stride {
+                found.sort_unstable();
+                let is_dense = found[found.len() - 1].0.checked_sub(found[0].0) == Some(stride - 1);
+                return is_dense.then(|| found.into_iter().map(|(_, inst)| inst).collect());
+            }
+        }
+        None
+    }
+
+    /// Does the writes that waited for this one.
+    pub(super) fn write_zipped(&mut self, memory: Memory, writes: &[Inst]) {
+        let vectors: Values = writes
+            .iter()
+            .map(|&write| self.vector(self.old[write].args[1]))
+            .collect();
+        for part in 0..writes.len() as u16 {
+            let base = self.get(self.old[writes[0]].args[0]);
+            let offset = self
+                .b
+                .by(BinaryOp::Add, base, u64::from(part * self.rule.lanes));
+            let vector = self.b.value(Op::Zip(part), &vectors, self.b.ty(vectors[0]));
+            self.b.statement(Op::Write(memory), &[offset, vector]);
+        }
+    }
+}
