@@ -7,7 +7,7 @@
 //! # Ok::<(), lanework_client::Error>(())
 //! ```
 //!
-//! `LANEWORK_DUMP=FOLDER` writes each kernel's lowered IR (`.ir`), optimised Cranelift IR (`.clif`) and assembly (`.s`).
+//! `LANEWORK_DUMP=FOLDER` writes each kernel's passes (`.passes/`), lowered IR (`.ir`), optimised Cranelift IR (`.clif`) and assembly (`.s`).
 
 mod backend;
 mod code;

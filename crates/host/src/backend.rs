@@ -1,5 +1,7 @@
 //! What a code generator gives the host.
 
+use std::any::Any;
+
 use lanework_ir::{Kernel, Op};
 use lanework_opt::{Lowered, Target};
 
@@ -42,6 +44,12 @@ pub unsafe trait Backend: Send + Sync + 'static {
     ///
     /// A backend with this fingerprint, built from the same sources, compiled it.
     unsafe fn link(&self, object: &[u8]) -> Result<Box<dyn Code>, String>;
+
+    /// For a backend that stops when the process ends: while the result lives, the end waits a moment for this thread
+    /// to finish its compilation and to store it.
+    fn hold_exit(&self) -> Box<dyn Any> {
+        Box::new(())
+    }
 
     /// Whether it compiles no more, because the process is ending.
     fn has_stopped(&self) -> bool {

@@ -124,25 +124,14 @@ impl Compiler {
     fn compile(&self, tier: &Tier, source: &Source) -> Result<Program> {
         let (kernel, start) = (source.kernel.name(), Instant::now());
         let _span = tracing::debug_span!("compile", kernel, tier = tier.name).entered();
-        let program = on_large_stack(&|| {
-            let image = self.image(tier, source)?;
-            let bytes = self.disk.as_ref().map(|disk| (disk, image.to_bytes()));
-            // SAFETY: the backend has just made the code.
-            let link = || unsafe { image.link(&*tier.backend, tier.name) };
-            let program = tracing::debug_span!("link").in_scope(link);
-            if let (Ok(_), Some((disk, bytes))) = (&program, bytes) {
-                let _span = tracing::debug_span!("cache_store", bytes = bytes.len()).entered();
-                disk.put(tier.key(source), &bytes);
-            }
-            program.map_err(|reason| Error::compile(tier.backend.name(), kernel, reason))
-        });
+        let program = on_large_stack(&|| self.make(tier, source));
         self.note(Deed::Compile, tier, source, start);
         program
     }
 
-    fn image(&self, tier: &Tier, source: &Source) -> Result<Image> {
-        let name = source.kernel.name();
-        let failed = |reason: String| Error::compile(tier.backend.name(), name, reason);
+    fn make(&self, tier: &Tier, source: &Source) -> Result<Program> {
+        let (name, backend) = (source.kernel.name(), &*tier.backend);
+        let failed = |reason: String| Error::compile(backend.name(), name, reason);
         let dump = self.dump.as_ref().map(|folder| Dump::new(folder, name));
         let dump = dump.transpose().map_err(failed)?;
         let lowered = lower(tier, source, dump.as_ref())?;
@@ -160,13 +149,22 @@ impl Compiler {
             true => Effort::Linear,
             false => Effort::for_lowered(lowered.kernel()),
         };
-        let _span = tracing::debug_span!("generate", backend = tier.backend.name()).entered();
-        let object = tier.backend.compile(&lowered, &abi, effort, dump.as_ref());
-        Ok(Image {
+        // Otherwise a program that always ends a little too soon would never get its best code.
+        let _hold = self.disk.as_ref().map(|_| backend.hold_exit());
+        let generate = || backend.compile(&lowered, &abi, effort, dump.as_ref());
+        let object = tracing::debug_span!("generate", backend = backend.name()).in_scope(generate);
+        let image = Image {
             object: object.map_err(failed)?,
             scratch_bytes,
             faults: Faults::of(lowered.kernel()),
-        })
+        };
+        if let Some(disk) = &self.disk {
+            let _span = tracing::debug_span!("cache_store").entered();
+            disk.put(tier.key(source), &image.to_bytes());
+        }
+        let _span = tracing::debug_span!("link").entered();
+        // SAFETY: the backend has just made the code.
+        unsafe { image.link(backend, tier.name) }.map_err(failed)
     }
 
     fn note(&self, deed: Deed, tier: &Tier, source: &Source, start: Instant) {

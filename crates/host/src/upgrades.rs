@@ -9,6 +9,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use lanework_client::runtime::compile::reporting_to;
+
 use crate::compiler::Compiler;
 use crate::routine::Routine;
 
@@ -134,8 +136,7 @@ impl Upgrades {
                 && !self.compiler.best.backend.has_stopped()
             {
                 // The kernel has a stopgap, so a failure costs only the warning.
-                let upgrade = || drop(routine.finest(&self.compiler));
-                tracing::dispatcher::with_default(&job.subscriber, upgrade);
+                let _ = reporting_to(&job.subscriber, || routine.finest(&self.compiler));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The steps from a lowered kernel to loaded code.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
@@ -119,6 +120,10 @@ unsafe impl Backend for Mlir {
 
     unsafe fn link(&self, object: &[u8]) -> Result<Box<dyn Code>, String> {
         Ok(Box::new(Loaded::new(object, emit::ENTRY)?))
+    }
+
+    fn hold_exit(&self) -> Box<dyn Any> {
+        Box::new(Visit::begin())
     }
 
     fn has_stopped(&self) -> bool {

@@ -6,7 +6,7 @@
 //!
 //! | Setting | Effect |
 //! |---|---|
-//! | `LANEWORK_DUMP=FOLDER` | Writes each kernel's lowered IR (`.ir`), MLIR (`.mlir`), optimised LLVM IR (`.ll`), assembly (`.s`) and object (`.o`) |
+//! | `LANEWORK_DUMP=FOLDER` | Writes each kernel's passes (`.passes/`), lowered IR (`.ir`), MLIR (`.mlir`), optimised LLVM IR (`.ll`), assembly (`.s`) and object (`.o`) |
 //! | `LANEWORK_MLIR_VECTOR_BITS=128`, `256` or `512` | Uses no vector instructions wider than that |
 
 #[cfg(feature = "llvm")]

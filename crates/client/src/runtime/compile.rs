@@ -49,7 +49,9 @@ impl Key {
 
 /// Runs work on another thread: compilers recurse as deep as a kernel nests, and the caller's stack may be small.
 pub fn on_large_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> T {
-    let work = &in_this_span(work);
+    let subscriber = tracing::dispatcher::get_default(Clone::clone);
+    let span = tracing::Span::current();
+    let work = &|| reporting_to(&subscriber, || span.in_scope(work));
     thread::scope(|scope| {
         let builder = thread::Builder::new()
             .name("lanework-compile".into())
@@ -63,9 +65,11 @@ pub fn on_large_stack<T: Send>(work: &(dyn Fn() -> T + Sync)) -> T {
     })
 }
 
-/// Work that reports to this thread's `tracing` subscriber and span, on whichever thread it runs.
-pub fn in_this_span<T>(work: impl Fn() -> T) -> impl Fn() -> T {
-    let subscriber = tracing::dispatcher::get_default(Clone::clone);
-    let span = tracing::Span::current();
-    move || tracing::dispatcher::with_default(&subscriber, || span.in_scope(&work))
+/// Runs work that reports to the `tracing` subscriber of another thread.
+pub fn reporting_to<T>(subscriber: &tracing::Dispatch, work: impl FnOnce() -> T) -> T {
+    // To set even an empty subscriber would end `tracing`'s fallback to `log` for the whole process.
+    match subscriber.is::<tracing::subscriber::NoSubscriber>() {
+        true => work(),
+        false => tracing::dispatcher::with_default(subscriber, work),
+    }
 }

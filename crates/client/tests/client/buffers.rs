@@ -290,3 +290,26 @@ fn host_memory_is_aligned_and_limited_in_total() {
     drop(blocks);
     HostMemory::zeroed(1 << 20).unwrap();
 }
+
+#[test]
+fn reused_host_memory_is_zeroed_where_that_is_promised() {
+    for bytes in [200_003, (3 << 20) + 5] {
+        for _ in 0..3 {
+            let memory = HostMemory::zeroed(bytes).unwrap();
+            // SAFETY: the memory has this many bytes, and nothing else uses it.
+            let contents = unsafe { std::slice::from_raw_parts_mut(memory.as_ptr(), bytes) };
+            assert!(contents.iter().all(|&byte| byte == 0));
+            contents.fill(0xff);
+        }
+    }
+}
+
+#[test]
+fn large_host_memories_start_at_different_places_in_a_page() {
+    for bytes in [1 << 18, 1 << 22] {
+        let memories: Vec<_> = (0..8).map(|_| HostMemory::zeroed(bytes).unwrap()).collect();
+        let places = memories.iter().map(|memory| memory.as_ptr().addr() % 4096);
+        let places: std::collections::HashSet<_> = places.collect();
+        assert!(places.len() > 1 && places.iter().all(|place| place % 64 == 0));
+    }
+}

@@ -55,6 +55,7 @@ fn twenty_fresh_processes_on_each_device() {
             let output = Command::new(env::current_exe().unwrap())
                 .arg("eight_threads_start_together")
                 .env("LANEWORK_DEVICE", name)
+                .env("LANEWORK_CACHE", "off")
                 .output()
                 .unwrap();
             let printed = String::from_utf8_lossy(&output.stdout);

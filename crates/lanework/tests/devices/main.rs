@@ -1,10 +1,16 @@
-//! Choosing a device: the rules on made-up hardware, the preference file, and the settings of real processes.
+//! Choosing a device: the rules on made-up hardware, the preference file, and the settings of real processes. And what
+//! the CPU devices do around a kernel: tiers, the disk cache, profiles.
 
+mod allocations;
+mod child;
+mod disk_cache;
 mod fake;
 mod first_use;
+mod observing;
 mod preference;
 mod process;
 mod rules;
+mod tiers;
 
 /// Asserts that a text has a part.
 #[track_caller]

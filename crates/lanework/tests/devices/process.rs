@@ -101,6 +101,7 @@ impl Home {
             .env_remove("LANEWORK_DEVICE")
             .env_remove("LANEWORK_THREADS")
             .env_remove("XDG_CONFIG_HOME")
+            .env("LANEWORK_CACHE", "off")
             .env("HOME", home)
             .env("APPDATA", home.join(".config"))
             .env("UNRELATED", "a private value")

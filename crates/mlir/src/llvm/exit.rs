@@ -9,11 +9,15 @@ use std::marker::PhantomData;
 use std::sync::Once;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{process, thread};
+
+/// How long the end of the process waits for a visit within another to go through all its steps.
+const GRACE: Duration = Duration::from_millis(250);
 
 static VISITS: AtomicUsize = AtomicUsize::new(0);
 static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+static IS_OVERDUE: AtomicBool = AtomicBool::new(false);
 
 /// The process that the visits are of. A child of `fork` has their count, and not their threads.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -43,7 +47,8 @@ impl Visit {
 
     /// Fails if the process is waiting for the visit to end.
     pub(crate) fn may_go_on(&self) -> Result<(), String> {
-        match is_closed() {
+        let has_grace = OWN_VISITS.get() > 1 && !IS_OVERDUE.load(SeqCst);
+        match is_closed() && !has_grace {
             true => Err("the process is ending".to_owned()),
             false => Ok(()),
         }
@@ -66,9 +71,11 @@ extern "C" fn close() {
     IS_CLOSED.store(true, SeqCst);
     // Windows has ended the other threads by the time that a library's handlers run, and does not fork.
     let has_threads = cfg!(unix) && PROCESS.load(SeqCst) == process::id();
+    let start = Instant::now();
     // LLVM itself may have called `exit`.
     while has_threads && VISITS.load(SeqCst) > OWN_VISITS.get() {
         thread::sleep(Duration::from_micros(200));
+        IS_OVERDUE.store(start.elapsed() > GRACE, SeqCst);
     }
 }
 
