@@ -2,10 +2,10 @@
 
 mod memory;
 
-use std::env;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use lanework::{Device, Result};
 use lanework_conformance::Stress;
@@ -36,6 +36,9 @@ fn main() -> ExitCode {
     let mut all_pass = true;
     for (name, device) in devices {
         println!("{name}: {}", device.info().description);
+        if device.info().runtime == "cpu" {
+            warm_up(&device);
+        }
         for stress in Stress::ALL {
             all_pass &= passes(&device, &stress);
         }
@@ -50,6 +53,16 @@ fn devices(names: Vec<String>) -> Result<Vec<(String, Device)>> {
     }
     let open = |name: String| lanework::device_named(&name).map(|device| (name, device));
     names.into_iter().map(open).collect()
+}
+
+/// Lets a device with tiers compile its best code, which takes memory once and would look like growth.
+fn warm_up(device: &Device) {
+    for stress in Stress::ALL {
+        // The run that is measured reports what goes wrong.
+        let run = || stress.run(device, stress.rounds, || {});
+        let _ = catch_unwind(AssertUnwindSafe(run));
+    }
+    thread::sleep(Duration::from_secs(1));
 }
 
 fn passes(device: &Device, stress: &Stress) -> bool {
