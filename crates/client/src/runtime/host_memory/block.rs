@@ -100,8 +100,8 @@ impl Block {
 /// Where the next large block starts. Were it the same for all, equal indices of a kernel's buffers would compete for one
 /// set of each cache, and a load from one would wait for a store to another.
 fn stagger() -> usize {
-    /// A page, and then the golden section of one in cache lines, which keeps neighbours far apart.
-    const STEP: usize = PAGE + 25 * ALIGN;
+    /// Whole KiB, so that the words of a group of 256 items never straddle two pages, where prefetchers stop.
+    const STEP: usize = PAGE + 1024;
     const PLACES: usize = 8;
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     COUNT.fetch_add(1, Ordering::Relaxed) % PLACES * STEP
