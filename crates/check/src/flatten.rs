@@ -206,6 +206,7 @@ impl Flattener<'_> {
             }
             // An index that need not be checked is checked all the same.
             Op::Bitcast | Op::Unchecked => return Some(args[0].clone()),
+            Op::Join => return Some(args.concat()),
             Op::Permute(..) | Op::Unzip(_) | Op::Zip(_) => {
                 let source = |lane| data.op.source_lane(lane, count, args.len());
                 let (sources, all) = ((0..count).filter_map(source), args.concat());

@@ -129,6 +129,7 @@ impl<'a> Emitter<'a> {
                 parts
             }
             (Op::Permute(..) | Op::Unzip(_) | Op::Zip(_), vectors) => self.moved(inst.op, vectors),
+            (Op::Join, vectors) => (vectors.iter().flat_map(|&x| self.values[x].clone())).collect(),
             (Op::Any, &[mask]) => smallvec![self.any(mask)],
             (Op::All, &[mask]) => smallvec![self.all(mask)],
             (Op::MaskBits, &[mask]) => smallvec![self.mask_bits(mask)],

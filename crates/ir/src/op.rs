@@ -105,6 +105,8 @@ pub enum Op {
     Insert(u16),
     /// `[vector]`: each lane takes from the one that [`Route::source`] gives for this number.
     Permute(Route, u16),
+    /// `[vectors]`: vectors of one type, laid end to end as a longer one.
+    Join,
     /// `[vectors]`: of `n` vectors laid end to end, every `n`th lane from this one on.
     Unzip(u16),
     /// `[vectors]`: one of the `n` vectors that `n` vectors fill when their lanes take turns. It undoes [`Op::Unzip`].
@@ -212,6 +214,7 @@ impl Op {
             Op::All => "all",
             Op::MaskBits => "mask_bits",
             Op::Items => "items",
+            Op::Join => "join",
             Op::Unzip(_) => "unzip",
             Op::Zip(_) => "zip",
             Op::Prefetch(_) => "prefetch",
@@ -246,6 +249,7 @@ impl Op {
             | Op::Extract(_)
             | Op::Insert(_)
             | Op::Permute(..)
+            | Op::Join
             | Op::Unzip(_)
             | Op::Zip(_)
             | Op::SubgroupSize
@@ -290,6 +294,7 @@ impl Op {
                 | Op::Extract(_)
                 | Op::Insert(_)
                 | Op::Permute(..)
+                | Op::Join
                 | Op::Unzip(_)
                 | Op::Zip(_)
                 | Op::Prefetch(_)

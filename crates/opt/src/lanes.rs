@@ -17,6 +17,9 @@ pub(crate) trait EmitLanes {
     fn any(&mut self, mask: Value) -> Value;
     fn all(&mut self, mask: Value) -> Value;
 
+    /// Of `n` vectors laid end to end, every `n`th lane from `first` on.
+    fn unzip(&mut self, vectors: &[Value], first: u16) -> Value;
+
     /// The vector of 0, `stride`, twice `stride` and so on.
     fn ramp(&mut self, ty: Type, stride: i64) -> Value;
 
@@ -49,6 +52,19 @@ impl EmitLanes for Builder {
 
     fn all(&mut self, mask: Value) -> Value {
         self.value(Op::All, &[mask], Scalar::Bool)
+    }
+
+    fn unzip(&mut self, vectors: &[Value], first: u16) -> Value {
+        let ty = self.ty(vectors[0]);
+        if !matches!(vectors.len(), 4 | 8) {
+            return self.value(Op::Unzip(first), vectors, ty);
+        }
+        // Those that start at other lanes share these steps.
+        let halved = vectors
+            .chunks(2)
+            .map(|pair| self.value(Op::Unzip(first % 2), pair, ty));
+        let halved: Values = halved.collect();
+        self.unzip(&halved, first / 2)
     }
 
     fn ramp(&mut self, ty: Type, stride: i64) -> Value {

@@ -258,6 +258,7 @@ fn plain_op(name: &str) -> Option<Op> {
         All,
         MaskBits,
         Items,
+        Join,
         RunStart,
         RunLength,
         SubgroupSize,

@@ -115,6 +115,7 @@ fn belongs_in_run(kernel: &Kernel, data: &InstData) -> bool {
         | Op::Extract(_)
         | Op::Insert(_)
         | Op::Permute(..)
+        | Op::Join
         | Op::Unzip(_)
         | Op::Zip(_)
         | Op::Prefetch(_)

@@ -253,6 +253,11 @@ fn signature(
             );
             is(&vec![x; args.len()], &[x])
         }
+        Op::Join => {
+            let lanes = u16::try_from(usize::from(x.lanes()) * args.len()).unwrap_or(0);
+            defined(x.is_vector() && lanes > 0, x)?;
+            is(&vec![x; args.len()], &[Type::new(x.scalar(), lanes)])
+        }
         Op::Prefetch(_) => is(&[INDEX], &[]),
         Op::Barrier | Op::Block(_) | Op::Break(_) | Op::Items => is(&[], &[]),
         Op::Get(local) => is(&[], &[kernel[local].scalar.into()]),

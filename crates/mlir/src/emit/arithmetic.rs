@@ -156,6 +156,21 @@ impl<'c> Builder<'c> {
         Some(args.iter().enumerate().fold(args[0], add))
     }
 
+    /// Lays a power of two of vectors end to end.
+    pub(super) fn join(&self, vectors: &[Value<'c>], ty: Type) -> Value<'c> {
+        if let [only] = *vectors {
+            return only;
+        }
+        let (low, high) = vectors.split_at(vectors.len() / 2);
+        let halves =
+            [low, high].map(|half| self.join(half, Type::new(ty.scalar(), ty.lanes() / 2)));
+        let mask = [(
+            "mask",
+            self.array_attribute(&Vec::from_iter(0..ty.lanes().into())),
+        )];
+        self.value("llvm.shufflevector", &halves, &mask, self.ty(ty))
+    }
+
     pub(super) fn iota(&self, ty: Type) -> Value<'c> {
         let lanes: Vec<u16> = (0..ty.lanes()).collect();
         self.literal(&format!("dense<{lanes:?}> : {}", self.ty(ty)), self.ty(ty))

@@ -152,6 +152,7 @@ impl<'c> Body<'_, 'c> {
             Op::Extract(lane) => b.extract(args[0], lane, ty),
             Op::Insert(lane) => b.insert(args[0], args[1], lane, ty),
             Op::Permute(..) | Op::Unzip(_) | Op::Zip(_) => b.shuffle(data.op, args, ty)?,
+            Op::Join => b.join(args, ty),
             Op::Any => mask_is(CompareOp::Ne, 0)?,
             Op::All => mask_is(CompareOp::Eq, u64::MAX >> (64 - from.lanes()))?,
             Op::MaskBits => b.mask_bits(args[0], from.lanes()),

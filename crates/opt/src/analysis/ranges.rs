@@ -75,12 +75,13 @@ fn unwrapped(kernel: &Kernel, op: Op, args: &[Range], scalar: Scalar) -> Option<
         (Op::Unary(UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros), _) => {
             Range::new(0, scalar.bits().into())
         }
-        (Op::Binary(op), &[x, y]) => binary(op, x, y, scalar.bits())?,
+        (Op::Binary(op), &[x, y]) => binary_range(op, x, y, scalar.bits())?,
         _ => return None,
     })
 }
 
-fn binary(op: BinaryOp, x: Range, y: Range, bits: u32) -> Option<Range> {
+/// The range of a result if nothing wraps.
+pub(crate) fn binary_range(op: BinaryOp, x: Range, y: Range, bits: u32) -> Option<Range> {
     let natural = x.low >= 0 && y.low >= 0;
     let count = y.single().map(|count| count.rem_euclid(bits.into()));
     Some(match op {

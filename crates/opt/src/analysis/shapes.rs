@@ -254,9 +254,7 @@ impl Analysis<'_> {
         };
         let shift = constant.map(|count| 1u64 << (count % u64::from(scalar.bits())));
         Some(match (op, &strides[..]) {
-            (Op::Binary(DivUnchecked | RemUnchecked), _)
-                if scalar.is_signed() || !self.shapes[args[1]].is_uniform() =>
-            {
+            (Op::Binary(DivUnchecked | RemUnchecked), _) if !self.shapes[args[1]].is_uniform() => {
                 return None;
             }
             (_, strides) if strides.iter().all(|&stride| stride == 0) => Shape::Likely(0),

@@ -29,6 +29,7 @@ mod rows;
 mod scratch;
 mod shuffles;
 mod subgroups;
+mod transpose;
 mod values;
 mod width;
 
@@ -65,6 +66,7 @@ pub(crate) fn widen(kernel: &Kernel, target: &Target, groups: Groups, remarks: &
         steps: HashMap::new(),
         holds: None,
         zips: HashMap::new(),
+        unzips: HashMap::new(),
         place: Place::default(),
         lanes: 1,
         shapes: Shapes::new(),
@@ -96,6 +98,8 @@ struct Widen {
     holds: Option<Value>,
     /// The writes that are done together: for the last of them all, by their offsets, and for the others none.
     zips: HashMap<Inst, Vec<Inst>>,
+    /// The strided reads whose neighbours fill their gaps, each with its place among those.
+    unzips: HashMap<Inst, u16>,
     place: Place,
     /// The width of the `items` that is being widened; 1 outside any.
     lanes: u16,

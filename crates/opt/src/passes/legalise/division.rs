@@ -8,6 +8,7 @@
 use lanework_ir::{BinaryOp, Builder, CompareOp, Op, Scalar, UnaryOp, Value};
 
 use crate::emit::{Emit, Inspect};
+use crate::lanes::EmitLanes;
 use crate::{Target, VectorOp};
 
 /// `None` if the target should have the operation as it is, or lane by lane.
@@ -36,17 +37,8 @@ pub(super) fn divide(
         Some(_) if is_native(Op::Binary(op), ty, ty) => return None,
         Some(divisor) if divisor.bits() != 0 => by_constant(b, x, divisor.to_int()),
         _ => {
-            // A quotient that is not whole is at least 1 / y from one that is, and the float has bits to tell.
-            let scalar = if ty.scalar().bits() == 32 {
-                Scalar::F64
-            } else {
-                Scalar::F32
-            };
-            let floats = ty.with_scalar(scalar);
-            (is_native(Op::Cast, ty, floats) && is_native(Op::Cast, floats, ty)).then_some(())?;
-            let [x, y] = [x, y].map(|side| b.cast(side, scalar));
-            let quotient = b.binary(BinaryOp::Div, x, y);
-            b.cast(quotient, ty.scalar())
+            let floats = ty.with_scalar(float_for(ty.scalar()));
+            is_native(Op::Cast, ty, floats).then(|| by_floats(b, x, y))?
         }
     };
     if op == BinaryOp::DivUnchecked {
@@ -54,6 +46,54 @@ pub(super) fn divide(
     }
     let whole = b.binary(BinaryOp::Mul, quotient, y);
     Some(b.binary(BinaryOp::Sub, x, whole))
+}
+
+/// A float with at least eight bits more than an integer.
+fn float_for(scalar: Scalar) -> Scalar {
+    if scalar.bits() == 32 {
+        Scalar::F64
+    } else {
+        Scalar::F32
+    }
+}
+
+/// A quotient that is not whole is at least `1 / y` from one that is, and the float has the bits to tell.
+fn by_floats(b: &mut Builder, x: Value, y: Value) -> Value {
+    let (ty, float) = (b.ty(x), float_for(b.ty(x).scalar()));
+    let (digits, bits) = match float {
+        Scalar::F64 => (f64::MANTISSA_DIGITS, Scalar::U64),
+        _ => (f32::MANTISSA_DIGITS, Scalar::U32),
+    };
+    let number = |b: &mut Builder, number: f64| {
+        let number = b.constant(number);
+        b.cast(number, float)
+    };
+    let x = b.cast(x, float);
+    let quotient = match b.kernel().made_by(y) {
+        // The reciprocal is a little too large, so that a whole quotient is never rounded below itself.
+        Some((Op::Splat, &[y])) => {
+            let (one, y) = (
+                number(b, 1.0 + 0.5f64.powi(digits as i32 - 4)),
+                b.cast(y, float),
+            );
+            let reciprocal = b.binary(BinaryOp::Div, one, y);
+            let reciprocal = b.splat(reciprocal, ty.lanes());
+            b.binary(BinaryOp::Mul, x, reciprocal)
+        }
+        _ => {
+            let y = b.cast(y, float);
+            b.binary(BinaryOp::Div, x, y)
+        }
+    };
+    // This sum has the whole number in its low bits, and unlike a cast need not saturate.
+    let (whole, shift) = (
+        b.unary(UnaryOp::Trunc, quotient),
+        number(b, 1.5 * 2f64.powi(digits as i32 - 1)),
+    );
+    let shift = b.splat(shift, ty.lanes());
+    let shifted = b.add(whole, shift);
+    let shifted = b.bitcast(shifted, bits);
+    b.cast(shifted, ty.scalar())
 }
 
 fn by_constant(b: &mut Builder, x: Value, divisor: i128) -> Value {

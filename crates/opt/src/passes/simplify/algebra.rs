@@ -5,8 +5,8 @@
 
 use lanework_ir::{BinaryOp, CompareOp, Const, Op, Scalar, Type, UnaryOp, Value, eval};
 
-use super::Simplify;
-use crate::analysis::ranges::Range;
+use super::{Learn, Simplify};
+use crate::analysis::ranges::{Range, binary_range};
 use crate::emit::Inspect;
 use crate::rewrite::Rewriter;
 
@@ -20,7 +20,7 @@ impl Rewriter<'_, Simplify> {
             return Some(narrower);
         }
         match (op, args) {
-            (Op::Unzip(_), &[x]) => Some(x),
+            (Op::Unzip(_) | Op::Join, &[x]) => Some(x),
             (Op::Splat, &[x]) => Some(self.make_constant(ty, self.known(x)?.bits())),
             (Op::Unary(UnaryOp::Not), &[x]) => self.negated(x),
             (Op::Binary(op), &[x, y]) if !ty.scalar().is_float() => self.binary(op, x, y, ty),
@@ -191,6 +191,20 @@ impl Rewriter<'_, Simplify> {
             && (ty.scalar().is_int() || self.b.ty(inner).scalar().bits() < from.bits())
         {
             return Some(self.make(Op::Cast, &[inner], ty));
+        }
+        // Steps by constants are taken in the wider type, where they join the other steps of an address.
+        if let Some((Op::Binary(op @ (BinaryOp::Add | BinaryOp::Mul)), &[inner, step])) =
+            self.b.kernel().made_by(x)
+            && let Some(step) = self.known(step)
+            && !ty.is_vector()
+            && ty.scalar().is_int()
+            && ty.scalar().bits() > from.bits()
+            && self.rule.learn == Learn::FromConditionsAndChecks
+            && binary_range(op, self.range(inner), Range::exactly(step), from.bits())
+                .is_some_and(|range| range.is_within(Range::of(from)))
+        {
+            let wide = self.make(Op::Cast, &[inner], ty);
+            return Some(self.make_by(op, wide, step.to_int() as u64));
         }
         // Every vector unit converts `i32` to floats; few convert wider integers.
         if ty.scalar().is_float()

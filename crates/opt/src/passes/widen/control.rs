@@ -51,6 +51,9 @@ impl Widener<'_> {
             self.rule.steps.extend(steps.filter(is_at_hand));
         }
         let results = if self.shape(condition).is_uniform() {
+            if let Some(walk) = self.walk_of(inst) {
+                first = self.in_blocks(inst, &walk, &first);
+            }
             let enter = |r: &mut Self, carried: &[Value]| {
                 r.bind_all(params, carried);
                 let mut yields = r.flow(head, &data.results);

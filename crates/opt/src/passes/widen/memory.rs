@@ -31,6 +31,15 @@ impl Widener<'_> {
         {
             return self.write_zipped(memory, &writes.clone());
         }
+        if let Some(&place) = self
+            .rule
+            .unzips
+            .get(&inst)
+            .filter(|_| self.rule.mask.is_none())
+        {
+            let vector = self.read_unzipped(memory, offset, place);
+            return self.bind(data.results[0], vector);
+        }
         if let Some((index, bits)) = flipped(self.old, offset, self.rule.lanes).filter(|_| is_plain)
         {
             let base = self.b.cast(self.get(index), Scalar::U64);

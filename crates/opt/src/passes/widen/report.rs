@@ -24,6 +24,12 @@ impl Widener<'_> {
             return;
         }
         let sources = sources(old);
+        let loops = old.walk(body).filter(|&inst| old[inst].op == Op::Loop);
+        let walks = loops.filter_map(|inst| self.walk_of(inst));
+        let transposed: Vec<_> = walks
+            .flat_map(|walk| walk.reads)
+            .map(|read| read.inst)
+            .collect();
         // For each line, its first instruction and whether any works on vectors.
         let mut lines = BTreeMap::new();
         for inst in old.walk(body).filter(|&inst| !old[inst].args.is_empty()) {
@@ -37,7 +43,11 @@ impl Widener<'_> {
                 .entry((&old[data.span].file, old[data.span].line))
                 .or_insert((data.span, false))
                 .1 |= varies;
-            if let Some((kind, why)) = self.remark_on(&sources, inst) {
+            if transposed.contains(&inst) {
+                let why =
+                    || "each item reads a few rounds at once, which are transposed".to_owned();
+                remarks.add(old, data.span, RemarkKind::Rearranged, why);
+            } else if let Some((kind, why)) = self.remark_on(&sources, inst) {
                 remarks.add(old, data.span, kind, || why);
             }
         }
@@ -130,6 +140,7 @@ impl Widener<'_> {
             && !is_update
             && (flipped(old, offset, self.rule.lanes).is_some()
                 || self.rule.zips.contains_key(&inst)
+                || self.rule.unzips.contains_key(&inst)
                 || stride.is_some_and(|stride| {
                     stride == -1 || (is_read && (2..=MAX_SHUFFLED).contains(&stride.unsigned_abs()))
                 }));

@@ -6,9 +6,9 @@
 //! x[n - i],  part[me ^ 1]           →    a vector, permuted
 //! ```
 
-use lanework_ir::{
-    BinaryOp, Effect, Inst, Kernel, Memory, Op, Region, Route, Space, Type, Value, Values,
-};
+use std::collections::BTreeMap;
+
+use lanework_ir::{BinaryOp, Inst, Kernel, Memory, Op, Region, Route, Space, Type, Value, Values};
 
 use super::Widener;
 use crate::analysis::shapes::{Shape, is_aligned};
@@ -17,6 +17,31 @@ use crate::lanes::EmitLanes;
 
 /// The greatest stride for which reading what lies between the lanes is quicker than a gather.
 pub(super) const MAX_SHUFFLED: u64 = 4;
+
+/// The same for accesses that fill each other's gaps.
+const MAX_ZIPPED: u64 = 8;
+
+/// The most instructions between such accesses.
+const MAX_DISTANCE: usize = 200;
+
+/// An offset as a value and a constant that is added to it.
+fn split(kernel: &Kernel, offset: Value) -> (Value, i64) {
+    match kernel.made_by(offset) {
+        Some((Op::Binary(BinaryOp::Add), &[x, y])) if let Some(y) = kernel.constant(y) => {
+            (x, y.bits() as i64)
+        }
+        _ => (offset, 0),
+    }
+}
+
+/// The accesses in order, if their places follow each other.
+fn dense(found: BTreeMap<i64, Inst>) -> Option<Vec<Inst>> {
+    let span = found
+        .last_key_value()?
+        .0
+        .checked_sub(*found.first_key_value()?.0)?;
+    (span == found.len() as i64 - 1).then(|| found.into_values().collect())
+}
 
 /// An offset that is `index ^ bits`, where the index starts at a multiple of the lanes and the bits are fewer.
 pub(super) fn flipped(kernel: &Kernel, offset: Value, lanes: u16) -> Option<(Value, u32)> {
@@ -77,17 +102,18 @@ impl Widener<'_> {
             }
         };
         let parts: Values = (0..count).map(read).collect();
-        let vector = self.b.value(Op::Unzip(0), &parts, ty);
+        let vector = self.b.unzip(&parts, 0);
         match stride < 0 {
             true => self.b.permute(vector, Route::Xor, lanes as u32 - 1),
             false => vector,
         }
     }
 
-    /// Finds the strided writes in an `items` that fill a stretch of memory together.
+    /// Finds the strided reads, and writes, in an `items` that fill a stretch of memory together.
     pub(super) fn plan_zips(&mut self, body: Region) {
         let old = self.old;
         self.rule.zips.clear();
+        self.rule.unzips.clear();
         let inner = old
             .walk(body)
             .flat_map(|inst| old[inst].regions.iter().copied());
@@ -97,6 +123,11 @@ impl Widener<'_> {
         {
             let insts = &old[region].insts;
             for start in 0..insts.len() {
+                if !self.rule.unzips.contains_key(&insts[start])
+                    && let Some(reads) = self.fellow_reads(&insts[start..])
+                {
+                    self.rule.unzips.extend(reads.into_iter().zip(0..));
+                }
                 if !self.rule.zips.contains_key(&insts[start])
                     && let Some(writes) = self.fellow_writes(&insts[start..])
                 {
@@ -118,49 +149,87 @@ impl Widener<'_> {
         }
     }
 
-    /// The first instruction and the writes after it that fill its gaps, in the order of their offsets. All can wait
-    /// for the last, since nothing between may touch the same element of the same item.
-    fn fellow_writes(&self, insts: &[Inst]) -> Option<Vec<Inst>> {
-        const MAX_DISTANCE: usize = 200;
-        let (old, first) = (self.old, &self.old[insts[0]]);
-        let (Op::Write(memory), Some(Shape::Strided(stride @ 2..))) =
-            (first.op, first.args.first().map(|&x| self.shape(x)))
+    /// The memory and the stride of an access, if a few like it could fill a stretch of memory.
+    fn small_stride(&self, inst: Inst) -> Option<(Memory, usize)> {
+        let data = &self.old[inst];
+        let (memory, Shape::Strided(stride @ 2..)) = (data.op.memory()?, self.shape(data.args[0]))
         else {
             return None;
         };
-        if stride as u64 > MAX_SHUFFLED || old[memory].space == Space::Private {
-            return None;
-        }
-        let split = |offset| match old.made_by(offset) {
-            Some((Op::Binary(BinaryOp::Add), &[x, y])) if let Some(y) = old.constant(y) => {
-                (x, y.bits() as i64)
-            }
-            _ => (offset, 0),
-        };
-        let (base, mut found) = (split(first.args[0]).0, Vec::new());
+        (stride as u64 <= MAX_ZIPPED && self.old[memory].space != Space::Private)
+            .then_some((memory, stride as usize))
+    }
+
+    /// The first instruction and the reads after it that fill its gaps, in the order of their offsets. Each may read
+    /// the elements of all, since no check stands between them.
+    fn fellow_reads(&self, insts: &[Inst]) -> Option<Vec<Inst>> {
+        let (old, first) = (self.old, &self.old[insts[0]]);
+        let (_, stride) = self
+            .small_stride(insts[0])
+            .filter(|_| matches!(first.op, Op::Read(_)))?;
+        let (base, mut found) = (split(old, first.args[0]).0, BTreeMap::new());
         for &inst in insts.iter().take(MAX_DISTANCE) {
-            if old[inst].op.memory() != Some(memory) {
-                let hides = old.effect(inst) == Effect::Nested
-                    && old
-                        .within(inst)
-                        .any(|inner| old[inner].op.memory() == Some(memory));
-                (!hides).then_some(())?;
-                continue;
-            }
-            let (from, place) = split(old[inst].args[0]);
-            (from == base && found.iter().all(|&(other, _)| other != place)).then_some(())?;
             match old[inst].op {
-                Op::Write(_) if !self.rule.zips.contains_key(&inst) => found.push((place, inst)),
-                Op::Read(_) => {}
-                _ => return None,
+                Op::CheckIndex(_) | Op::Assert(_) | Op::If | Op::Loop => return None,
+                op if op == first.op
+                    && let (from, place) = split(old, old[inst].args[0])
+                    && from == base =>
+                {
+                    found.entry(place).or_insert(inst);
+                }
+                _ => {}
             }
-            if found.len() as i64 == stride {
-                found.sort_unstable();
-                let is_dense = found[found.len() - 1].0.checked_sub(found[0].0) == Some(stride - 1);
-                return is_dense.then(|| found.into_iter().map(|(_, inst)| inst).collect());
+            if found.len() == stride {
+                return dense(found);
             }
         }
         None
+    }
+
+    /// The first instruction and the writes after it that fill its gaps, in the order of their offsets. All can wait
+    /// for the last, since nothing between may touch the same element of the same item.
+    fn fellow_writes(&self, insts: &[Inst]) -> Option<Vec<Inst>> {
+        let (old, first) = (self.old, &self.old[insts[0]]);
+        let (memory, stride) = self
+            .small_stride(insts[0])
+            .filter(|_| matches!(first.op, Op::Write(_)))?;
+        let (base, mut found) = (split(old, first.args[0]).0, BTreeMap::new());
+        let touches = |inst: Inst| old[inst].op.memory() == Some(memory);
+        for &inst in insts.iter().take(MAX_DISTANCE) {
+            if !touches(inst) {
+                (!old.within(inst).any(touches)).then_some(())?;
+                continue;
+            }
+            let (from, place) = split(old, old[inst].args[0]);
+            (from == base && !found.contains_key(&place)).then_some(())?;
+            match old[inst].op {
+                Op::Write(_) if !self.rule.zips.contains_key(&inst) => {
+                    drop(found.insert(place, inst))
+                }
+                Op::Read(_) => {}
+                _ => return None,
+            }
+            if found.len() == stride {
+                return dense(found);
+            }
+        }
+        None
+    }
+
+    /// Reads the stretch that a read fills with its neighbours, and takes its share.
+    pub(super) fn read_unzipped(&mut self, memory: Memory, offset: Value, place: u16) -> Value {
+        let stride = self.shape(offset).stride().expect("the read has a stride");
+        let (lanes, ty) = (
+            self.rule.lanes,
+            Type::new(self.old[memory].element, self.rule.lanes),
+        );
+        let read = |part: i64| {
+            let distance = part * i64::from(lanes) - i64::from(place);
+            let offset = self.b.by(BinaryOp::Add, self.get(offset), distance as u64);
+            self.b.value(Op::Read(memory), &[offset], ty)
+        };
+        let parts: Values = (0..stride).map(read).collect();
+        self.b.unzip(&parts, place)
     }
 
     /// Does the writes that waited for this one.

@@ -13,19 +13,47 @@ impl Widener<'_> {
         let result = data.results[0];
         let new = match self.shape(result) {
             Shape::Varying => self.on_vectors(inst),
-            _ => self
-                .b
-                .value(data.op, &self.get_all(&data.args), self.old.ty(result)),
+            Shape::Likely(_) => {
+                let args = self.get_all(&data.args);
+                self.on_one_lane(inst, args)
+            }
+            _ => (self.b).value(data.op, &self.get_all(&data.args), self.old.ty(result)),
         };
         self.bind(result, new);
         if let Shape::Likely(_) = self.shape(result) {
-            let own = self.keeps_stride(inst);
+            let mut own = self.keeps_stride(inst);
+            if let Some(is_safe) = self.is_safe_divisor(inst) {
+                own = self.b.and(own, is_safe);
+            }
             let regular = data
                 .args
                 .iter()
                 .fold(own, |so_far, &arg| self.and_regular(so_far, arg));
             self.rule.regular[result] = Some(regular);
         }
+    }
+
+    /// For a signed division, that the divisor is not -1. That one is safe only for the lanes that are active.
+    fn is_safe_divisor(&mut self, inst: Inst) -> Option<Value> {
+        let data = &self.old[inst];
+        let divides = matches!(
+            data.op,
+            Op::Binary(BinaryOp::DivUnchecked | BinaryOp::RemUnchecked)
+        );
+        (divides && self.old.ty(data.results[0]).scalar().is_signed()).then(|| {
+            self.b
+                .versus(CompareOp::Ne, self.get(data.args[1]), u64::MAX)
+        })
+    }
+
+    /// An operation on scalars that stand for a lane, which need not be active.
+    fn on_one_lane(&mut self, inst: Inst, mut args: Values) -> Value {
+        let (data, ty) = (&self.old[inst], self.old.ty(self.old[inst].results[0]));
+        if let Some(is_safe) = self.is_safe_divisor(inst) {
+            let one = self.b.bits(ty, 1);
+            args[1] = self.b.select(is_safe, args[1], one);
+        }
+        self.b.value(data.op, &args, ty)
     }
 
     /// The type of an old value as a vector.
@@ -191,10 +219,7 @@ impl Widener<'_> {
                 _,
             ) => {
                 let lasts: Values = data.args.iter().map(|&arg| self.last(arg)).collect();
-                let (found, expected) = (
-                    self.b.value(data.op, &lasts, self.old.ty(result)),
-                    self.last(result),
-                );
+                let (found, expected) = (self.on_one_lane(inst, lasts), self.last(result));
                 let agree = self.b.equal(found, expected);
                 data.args.iter().fold(agree, |so_far, &arg| {
                     let unwrapped = self.unwrapped(arg);

@@ -8,6 +8,7 @@ use lanework_ir::{
 };
 
 use super::shuffles::{MAX_SHUFFLED, flipped};
+use super::transpose::walk;
 use crate::Target;
 use crate::analysis::shapes::{Shape, Shapes, across_lanes};
 use crate::emit::Inspect;
@@ -20,6 +21,9 @@ const TRIPS: f32 = 16.0;
 
 /// What one lane of a gather or a scatter costs, in plain instructions.
 const GATHER: f32 = 3.0;
+
+/// What one lane of a read costs where a few rounds are transposed.
+const TRANSPOSED: f32 = 1.0;
 
 /// What an update of an element costs, and what bringing one lane to it adds.
 const UPDATE: [f32; 2] = [2.0, 4.0];
@@ -87,7 +91,16 @@ pub(super) fn choose_width(
         };
     }
     let is_loop = |&inst: &Inst| kernel[inst].op == Op::Loop;
-    let mut loops = kernel.walk(body).filter(is_loop).peekable();
+    let loops: Vec<_> = kernel.walk(body).filter(is_loop).collect();
+    let mut loops = loops.into_iter().peekable();
+    // What a loop carries must stay in registers, and many rows that are walked at once push each other out of the cache.
+    let is_crowded = |inst| {
+        wide.carried_registers(inst) > 0.75 * target.registers as f32
+            || walk(kernel, &wide.shapes, inst).is_some()
+    };
+    if loops.clone().any(is_crowded) {
+        return vectors(in_registers(1));
+    }
     let waits = match loops.peek() {
         Some(_) => loops.all(|inst| wide.wants_more_chains(inst)),
         None => target.registers >= 32 && LONG_CHAIN.contains(&wide.float_operations(body)),
@@ -134,7 +147,11 @@ impl Cost<'_> {
             Op::Loop if kernel.condition(inst).is_some_and(|c| self.varies(c)) => {
                 2.0 * TRIPS * inside
             }
-            Op::Loop => TRIPS * inside,
+            Op::Loop => {
+                let transposed =
+                    walk(kernel, &self.shapes, inst).map_or(0, |walk| walk.reads.len());
+                TRIPS * (inside - transposed as f32 * (GATHER - TRANSPOSED) * lanes)
+            }
             Op::If => 1.0 + inside,
             Op::Update(op, memory) => match stride() {
                 _ if self.lanes == 1 => UPDATE[0],
@@ -162,6 +179,13 @@ impl Cost<'_> {
             ),
             _ => 1.0,
         }
+    }
+
+    fn carried_registers(&self, inst: Inst) -> f32 {
+        let carried = self.kernel[self.kernel.arms(inst)[0]].params.iter();
+        (carried.filter(|&&param| self.varies(param)))
+            .map(|&param| self.registers(self.kernel.ty(param).scalar().bits()))
+            .sum()
     }
 
     fn float_operations(&self, region: Region) -> usize {
@@ -228,9 +252,7 @@ impl Cost<'_> {
             .iter()
             .filter_map(|next| ready.get(next))
             .fold(0, |x, &y| x.max(y));
-        let held: f32 = carried()
-            .map(|param| self.registers(kernel.ty(param).scalar().bits()))
-            .sum();
+        let held = self.carried_registers(inst);
         // As much again is needed for what is computed from them, and as much for what the loop does not change.
         (chain * PORTS) as f32 > work && 2.0 * held * 3.0 <= self.target.registers as f32
     }
