@@ -1,6 +1,7 @@
 //! The chores of the Lanework workspace: `cargo xtask --help` lists them.
 
 mod accuracy;
+mod bench;
 mod cargo;
 mod conda;
 mod lint;
@@ -52,11 +53,19 @@ fn cli() -> Command {
     };
     let kernels = passing_on(
         "kernels",
-        "Times and verifies the workloads: [--json FILE] [--runner NAME]... [CASE]...",
+        "Times and verifies the workloads: [--peers] [--install] [--extra] [--json FILE] [--runner NAME]... [CASE]...",
+    );
+    let latency = passing_on(
+        "latency",
+        "Times a tiny launch, and a first result with cold caches: [--peers] [--install] [--json FILE]",
+    );
+    let scaling = passing_on(
+        "scaling",
+        "Compares one thread with two, and some data with ten times as much: [--json FILE] [CASE]...",
     );
     let gpu = passing_on(
         "gpu",
-        "Does so on wgpu, beside hand-written WGSL: [--json FILE] [CASE]...",
+        "Times the workloads on wgpu, beside hand-written WGSL: [--json FILE] [CASE]...",
     );
     let compile = passing_on(
         "compile",
@@ -64,7 +73,7 @@ fn cli() -> Command {
     );
     let bench = Command::new("bench")
         .about("Runs a benchmark in release mode")
-        .subcommands([kernels, gpu, compile])
+        .subcommands([kernels, latency, scaling, gpu, compile])
         .subcommand_required(true)
         .arg_required_else_help(true);
     let fuzz = passing_on(
@@ -127,15 +136,8 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         ("accuracy", _) => accuracy::run(),
         ("pack", _) => pack::run(matches.get_one::<PathBuf>("out").map(PathBuf::as_path)),
         ("bench", Some((benchmark, matches))) => {
-            let mut args = Vec::new();
-            if benchmark == "gpu" {
-                args.extend(["--runner=wgpu".into(), "--runner=wgsl".into()]);
-            }
-            args.extend(matches.get_many("ARGS").into_iter().flatten().cloned());
-            match benchmark {
-                "compile" => program::run("bench-compile", &args),
-                _ => program::run("bench-kernels", &args),
-            }
+            let args = matches.get_many("ARGS").into_iter().flatten();
+            bench::run(benchmark, args.cloned().collect())
         }
         _ => unreachable!("clap accepts only the chores of `cli`"),
     }

@@ -8,6 +8,9 @@ use lanework::{Buffer, Device, Element, Result};
 use crate::twin::Twin;
 use crate::wgsl::{Wgsl, WgslError};
 
+/// The relative error that passes, unless a workload says otherwise.
+pub(crate) const TOLERANCE: f64 = 1e-5;
+
 /// A workload's inputs at one size, and the result that they should give.
 pub struct Case {
     expected: Vec<f64>,
@@ -34,7 +37,7 @@ impl Case {
     {
         Self {
             expected,
-            tolerance: 1e-5,
+            tolerance: TOLERANCE,
             work: Work {
                 read: twin.buffers.iter().map(Vec::len).sum(),
                 written: size_of_val(&output[..]),
@@ -67,6 +70,10 @@ impl Case {
         self
     }
 
+    pub(crate) fn twin(&self) -> &Twin {
+        &self.twin
+    }
+
     /// What one launch has to do.
     pub fn work(&self) -> Work {
         self.work
@@ -85,23 +92,7 @@ impl Case {
     /// Compares the output of a job's *first* run with the reference. Some kernels add to their output, so
     /// later runs differ.
     pub fn verify(&self, output: &[f64]) -> std::result::Result<(), Wrong> {
-        if output.len() != self.expected.len() {
-            return Err(Wrong::Length {
-                got: output.len(),
-                expected: self.expected.len(),
-            });
-        }
-        let distance = norm(zip(output, &self.expected).map(|(got, expected)| got - expected));
-        let error = distance / norm(self.expected.iter().copied());
-        // An element that was never written is a NaN, which fails this comparison.
-        if error <= self.tolerance {
-            Ok(())
-        } else {
-            Err(Wrong::Values {
-                error,
-                tolerance: self.tolerance,
-            })
-        }
+        compare(output, &self.expected, self.tolerance)
     }
 }
 
@@ -128,7 +119,7 @@ pub trait Job {
     fn output(&self) -> JobResult<Vec<f64>>;
 }
 
-/// What a [`Job`] gives: its errors are Lanework's or wgpu's.
+/// What a [`Job`] gives: its errors are Lanework's, wgpu's or OpenCL's.
 pub type JobResult<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// How an output differs from the reference.
@@ -152,10 +143,10 @@ pub enum Wrong {
     },
 }
 
-struct Loaded<T: Element, F> {
-    device: Device,
-    output: Buffer<T>,
-    launch: F,
+pub(crate) struct Loaded<T: Element, F> {
+    pub device: Device,
+    pub output: Buffer<T>,
+    pub launch: F,
 }
 
 impl<T: Element + Into<f64>, F: Fn(&mut Buffer<T>) -> Result<()>> Job for Loaded<T, F> {
@@ -166,6 +157,27 @@ impl<T: Element + Into<f64>, F: Fn(&mut Buffer<T>) -> Result<()>> Job for Loaded
 
     fn output(&self) -> JobResult<Vec<f64>> {
         Ok(self.output.to_vec()?.into_iter().map(T::into).collect())
+    }
+}
+
+pub(crate) fn compare(
+    output: &[f64],
+    expected: &[f64],
+    tolerance: f64,
+) -> std::result::Result<(), Wrong> {
+    if output.len() != expected.len() {
+        return Err(Wrong::Length {
+            got: output.len(),
+            expected: expected.len(),
+        });
+    }
+    let distance = norm(zip(output, expected).map(|(got, expected)| got - expected));
+    let error = distance / norm(expected.iter().copied());
+    // An element that was never written is a NaN, which fails this comparison.
+    if error <= tolerance {
+        Ok(())
+    } else {
+        Err(Wrong::Values { error, tolerance })
     }
 }
 

@@ -1,11 +1,13 @@
 //! Lanework's benchmark kernels, with their inputs and reference results.
 //!
-//! The `bench-kernels` program times them. `peers/run-peers` times the same kernels, written in OpenCL C, on
-//! Intel's CPU runtime and on PoCL. [`Wgsl`] runs them, written in WGSL, through plain wgpu.
+//! The `bench-kernels` program times them. A [`harness::Worker`] runs the same kernels, written in OpenCL C, on
+//! Intel's CPU runtime or on PoCL. [`Wgsl`] runs them, written in WGSL, through plain wgpu.
 
 mod case;
 pub mod extra;
+pub mod harness;
 pub mod kernels;
+mod opencl;
 mod reference;
 mod twin;
 mod wgsl;

@@ -4,6 +4,7 @@ use std::iter::{once, repeat_with};
 use std::ops::Range;
 
 use fastrand::Rng;
+use serde::{Deserialize, Serialize};
 
 use crate::twin::Twin;
 use crate::{Case, extra, kernels, reference};
@@ -70,7 +71,7 @@ impl Workload {
 }
 
 /// How much data a [`Case`] has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Size {
     /// Several groups, which the interpreter runs in a moment. A kernel that guards against the end of its
     /// data gets a length that needs the guard.
@@ -103,8 +104,16 @@ fn mul2(size: Size, _: &mut Rng) -> Case {
     .with_operations(side * side)
 }
 
+/// `saxpy` on one group.
+pub(crate) fn tiny() -> Case {
+    saxpy_over(256, &mut Rng::with_seed(1))
+}
+
 fn saxpy(size: Size, rng: &mut Rng) -> Case {
-    let n = size.pick(2501, 1 << 24);
+    saxpy_over(size.pick(2501, 1 << 24), rng)
+}
+
+fn saxpy_over(n: usize, rng: &mut Rng) -> Case {
     let (x, y) = (uniform(rng, -4.0..4.0, n), uniform(rng, -4.0..4.0, n));
     let expected = reference::saxpy(&y, &x, 0.5);
     let twin = Twin::over([n], [256])

@@ -1,29 +1,42 @@
-//! Verifies and times the workloads on Lanework's runtimes, and as hand-written WGSL.
+//! Verifies and times the workloads on Lanework's runtimes, on its peers, and as hand-written WGSL.
 
+mod chart;
+mod machine;
+mod report;
 mod runner;
 
-use std::error::Error;
-use std::fs::File;
+use std::fs;
 use std::io::{self, Write};
 use std::iter::zip;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, value_parser};
-use lanework_workloads::{Size, Workload};
+use lanework_workloads::harness::{self, Json, geometric_mean, progress};
+use lanework_workloads::{JobResult as Result, Size, Workload};
 
+use self::machine::Machine;
+use self::report::{Report, Row};
 use self::runner::Outcome;
-
-/// As many as `peers.py` times.
-const LAUNCHES: u16 = 11;
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Verifies each benchmark kernel on each runner, then times a launch and the wait for it.
 #[derive(Parser)]
 #[command(name = "bench-kernels")]
 struct Options {
+    /// Take turns with Intel's OpenCL runtime and PoCL, which `cargo xtask bench kernels --install` installs
+    #[arg(long)]
+    peers: bool,
+
+    /// Where `--peers` writes its table and chart
+    #[arg(
+        long,
+        value_name = "FOLDER",
+        default_value = "target/bench",
+        requires = "peers"
+    )]
+    out: PathBuf,
+
     /// Write each verified result to FILE, as a line of JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -33,7 +46,7 @@ struct Options {
     runners: Vec<String>,
 
     /// Take the median of so many launches
-    #[arg(long, value_name = "COUNT", default_value_t = LAUNCHES, value_parser = value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "COUNT", default_value_t = 11, value_parser = value_parser!(u16).range(1..))]
     launches: u16,
 
     /// Time the second set of kernels instead of the first
@@ -45,35 +58,43 @@ struct Options {
     cases: Vec<String>,
 }
 
-fn main() -> ExitCode {
-    match bench(&Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
+impl Options {
+    /// The workloads, and the name of their table and chart.
+    fn workloads(&self) -> (Vec<Workload>, &'static str) {
+        let is_named = |workload: &Workload| self.cases.iter().any(|case| case == workload.name());
+        match (self.cases.is_empty(), self.extra) {
+            (true, false) => (Workload::ALL.to_vec(), "kernels"),
+            (true, true) => (Workload::EXTRA.to_vec(), "extra"),
+            (false, _) => (Workload::both_sets().filter(is_named).collect(), "chosen"),
         }
     }
 }
 
+fn main() -> ExitCode {
+    harness::main(|| bench(&Options::parse()))
+}
+
 fn bench(options: &Options) -> Result<()> {
     let out = &mut io::stdout();
-    let runners = runner::open(&options.runners, out)?;
-    let mut json = match &options.json {
-        Some(path) => Some(
-            File::create(path)
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))?,
-        ),
-        None => None,
+    let is_on_the_cpu = |name: &String| runner::ON_THE_CPU.contains(&name.as_str());
+    if options.peers && !options.runners.iter().all(is_on_the_cpu) {
+        return Err("`--peers` goes only with the runners mlir and cranelift".into());
+    }
+    let mut runners = runner::open(&options.runners, out)?;
+    if options.peers {
+        runners.extend(runner::open_peers(out)?);
+        fs::create_dir_all(&options.out).map_err(|error| cannot_write(&options.out, &error))?;
+    }
+    let mut json = Json::create(options.json.as_deref())?;
+    let (workloads, stem) = options.workloads();
+    let mut report = Report {
+        cpu: harness::cpu(),
+        runners: Vec::from_iter(runners.iter().map(|r| (r.name, r.description.clone()))),
+        launches: options.launches.into(),
+        rows: Vec::new(),
     };
-    let workloads: Vec<_> = match (&options.cases[..], options.extra) {
-        ([], false) => Workload::ALL.to_vec(),
-        ([], true) => Workload::EXTRA.to_vec(),
-        (cases, _) => Workload::both_sets()
-            .filter(|workload| cases.iter().any(|case| case == workload.name()))
-            .collect(),
-    };
-    let column = |name| runners.iter().position(|runner| runner.name == name);
-    let rivals = Option::zip(column("wgpu"), column("wgsl"));
+    let names = Vec::from_iter(runners.iter().map(|runner| runner.name));
+    let compared = Vec::from_iter(report.ours().into_iter().filter(|_| options.peers));
 
     if cfg!(debug_assertions) {
         writeln!(
@@ -86,28 +107,36 @@ fn bench(options: &Options) -> Result<()> {
         "\nMedian of {} launches, in ms\n{:20}",
         options.launches, ""
     )?;
-    for runner in &runners {
-        write!(out, "{:>12}", runner.name)?;
+    for name in &names {
+        write!(out, "{name:>12}")?;
     }
-    writeln!(out, "{}", rivals.map_or("", |_| "   wgpu/wgsl"))?;
+    for name in &compared {
+        write!(out, "{:>16}", format!("peer/{name}"))?;
+    }
+    let rivals = names.ends_with(&["wgpu", "wgsl"]);
+    writeln!(out, "{}", if rivals { "   wgpu/wgsl" } else { "" })?;
 
-    let (mut ratios, mut refusals, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut refusals, mut failures) = (Vec::new(), Vec::new());
     for (number, workload) in (1..).zip(&workloads) {
-        let name = workload.name();
+        let (name, case) = (workload.name(), workload.case(Size::Full));
+        let outcomes = runner::measure(name, &case, &mut runners, report.launches);
+        let work = case.work();
+        let mut row = Row {
+            name,
+            work,
+            times: Vec::new(),
+            moving_ms: options
+                .peers
+                .then(|| machine::moving_ms(work))
+                .transpose()?,
+        };
         write!(out, "{number:>2}/{:<2} {name:14}", workloads.len())?;
-        out.flush()?;
-        let case = workload.case(Size::Full);
-        let outcomes = runner::measure(&case, &runners, options.launches.into());
-        for (runner, outcome) in zip(runners.iter().map(|runner| runner.name), &outcomes) {
+        for (&runner, outcome) in zip(&names, outcomes) {
             match outcome {
                 Outcome::Timed(ms) => {
                     write!(out, "{ms:>12.3}")?;
-                    if let Some(json) = &mut json {
-                        writeln!(
-                            json,
-                            r#"{{"case": "{name}", "runner": "{runner}", "ms": {ms:.4}}}"#
-                        )?;
-                    }
+                    json.record(name, runner, ms)?;
+                    row.times.push((runner, ms));
                 }
                 Outcome::Refused(reason) => {
                     write!(out, "{:>12}", "refused")?;
@@ -119,22 +148,29 @@ fn bench(options: &Options) -> Result<()> {
                 }
             }
         }
-        if let Some((Outcome::Timed(ours), Outcome::Timed(theirs))) =
-            rivals.map(|(ours, theirs)| (&outcomes[ours], &outcomes[theirs]))
-        {
-            write!(out, "{:>12.2}", ours / theirs)?;
-            ratios.push(ours / theirs);
+        for runner in &compared {
+            match row.speed_up(runner) {
+                Some(ratio) => write!(out, "{ratio:>16.2}")?,
+                None => write!(out, "{:16}", "")?,
+            }
+        }
+        if let Some(ratio) = against_wgsl(&row) {
+            write!(out, "{ratio:>12.2}")?;
         }
         writeln!(out)?;
+        report.rows.push(row);
     }
-    if !ratios.is_empty() {
-        let count = ratios.len();
-        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / count as f64).exp();
+
+    let ratios = Vec::from_iter(report.rows.iter().filter_map(against_wgsl));
+    let (count, all) = (ratios.len(), workloads.len());
+    if let Some(mean) = geometric_mean(ratios) {
         writeln!(
             out,
-            "\nGeometric mean of wgpu/wgsl: {mean:.2}, over {count} of {} kernels",
-            workloads.len()
+            "\nGeometric mean of wgpu/wgsl: {mean:.2}, over {count} of {all} kernels"
         )?;
+    }
+    if options.peers {
+        publish(&report, &options.out.join(stem), out)?;
     }
     for refusal in refusals {
         writeln!(out, "{refusal}")?;
@@ -144,4 +180,26 @@ fn bench(options: &Options) -> Result<()> {
     } else {
         Err(failures.join("\nerror: ").into())
     }
+}
+
+fn against_wgsl(row: &Row) -> Option<f64> {
+    Some(row.ms("wgpu")? / row.ms("wgsl")?)
+}
+
+/// Measures the machine, and writes the table and the chart.
+fn publish(report: &Report, stem: &Path, out: &mut impl Write) -> Result<()> {
+    progress("measuring the machine");
+    let table = report.markdown(&Machine::measure()?);
+    progress("");
+    writeln!(out, "\n{table}")?;
+    for (extension, text) in [("md", table), ("svg", chart::svg(report))] {
+        let path = stem.with_extension(extension);
+        fs::write(&path, text).map_err(|error| cannot_write(&path, &error))?;
+        writeln!(out, "Wrote {}.", path.display())?;
+    }
+    Ok(())
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> String {
+    format!("cannot write {}: {error}", path.display())
 }

@@ -1,10 +1,10 @@
 //! What the workloads run on, and how they are timed.
 
 use std::io::Write;
-use std::time::Instant;
 
 use lanework::{Device, DeviceKind};
-use lanework_workloads::{Case, Job, Wgsl, WgslError};
+use lanework_workloads::harness::{PEERS, Task, Worker, median, progress, timed, turn};
+use lanework_workloads::{Case, Job, Size, Wgsl, WgslError};
 
 use crate::Result;
 
@@ -12,17 +12,19 @@ use crate::Result;
 pub const NAMES: [&str; 4] = ["mlir", "cranelift", "wgpu", "wgsl"];
 
 /// Those that are used unless others are asked for.
-const ON_THE_CPU: [&str; 2] = ["mlir", "cranelift"];
+pub const ON_THE_CPU: [&str; 2] = ["mlir", "cranelift"];
 
 /// A column of the table.
 pub struct Runner {
     pub name: &'static str,
+    pub description: String,
     engine: Engine,
 }
 
 enum Engine {
     Lanework(Device),
     Wgsl(Box<Wgsl>),
+    Peer(Worker),
 }
 
 /// What came of a workload on a runner.
@@ -52,19 +54,20 @@ pub fn open(asked: &[String], out: &mut impl Write) -> Result<Vec<Runner>> {
             Err(error) => return Err(not_run(&error).into()),
         };
         software |= device.info().kind == DeviceKind::Software;
-        let engine = if name == "wgsl" {
+        let (description, engine) = if name == "wgsl" {
             let wgsl = Wgsl::beside(device.info()).map_err(|error| not_run(&error))?;
-            writeln!(
-                out,
-                "wgsl: hand-written WGSL through plain wgpu, on {}",
-                wgsl.adapter()
-            )?;
-            Engine::Wgsl(Box::new(wgsl))
+            let adapter = wgsl.adapter();
+            let description = format!("hand-written WGSL through plain wgpu, on {adapter}");
+            (description, Engine::Wgsl(Box::new(wgsl)))
         } else {
-            writeln!(out, "{device}")?;
-            Engine::Lanework(device)
+            (device.info().description.clone(), Engine::Lanework(device))
         };
-        runners.push(Runner { name, engine });
+        writeln!(out, "{name}: {description}")?;
+        runners.push(Runner {
+            name,
+            description,
+            engine,
+        });
     }
     if software {
         writeln!(
@@ -78,50 +81,100 @@ pub fn open(asked: &[String], out: &mut impl Write) -> Result<Vec<Runner>> {
     Ok(runners)
 }
 
-/// Verifies and times a case on each runner. Those that share the adapter take turns, launch by launch, so
-/// that a change in its clock or its load falls on both.
-pub fn measure(case: &Case, runners: &[Runner], launches: usize) -> Vec<Outcome> {
-    let on_adapter = |runner: &Runner| !ON_THE_CPU.contains(&runner.name);
-    let turns = runners.chunk_by(|a, b| on_adapter(a) && on_adapter(b));
+/// Starts and describes the peers.
+pub fn open_peers(out: &mut impl Write) -> Result<Vec<Runner>> {
+    let open = |name| {
+        let mut worker = Worker::start(name, None)?;
+        let description = worker.describe();
+        let description = description.map_err(|error| format!("{name}: not run: {error}"))?;
+        writeln!(out, "{name}: {description}")?;
+        Ok(Runner {
+            name,
+            description,
+            engine: Engine::Peer(worker),
+        })
+    };
+    PEERS.into_iter().map(open).collect()
+}
+
+/// Verifies and times a workload on each runner. Those that are compared take turns, launch by launch, so that a
+/// change in the clock or the load falls on all.
+pub fn measure(name: &str, case: &Case, runners: &mut [Runner], launches: usize) -> Vec<Outcome> {
+    let with_peers = runners.iter().any(|runner| PEERS.contains(&runner.name));
+    let turns = runners.chunk_by_mut(|a, b| with_peers || (a.on_adapter() && b.on_adapter()));
     turns
-        .flat_map(|runners| in_turn(case, runners, launches))
+        .flat_map(|runners| in_turn(name, case, runners, launches))
         .collect()
 }
 
-fn in_turn(case: &Case, runners: &[Runner], launches: usize) -> Vec<Outcome> {
-    let start = |runner: &Runner| Ok((runner.verified(case)?, Vec::new()));
-    let mut trials: Vec<Result<_>> = runners.iter().map(start).collect();
-    for _ in 0..launches {
+fn in_turn(name: &str, case: &Case, runners: &mut [Runner], launches: usize) -> Vec<Outcome> {
+    let (rounds, each) = match runners {
+        [_] => (1, launches),
+        _ => (launches, 1),
+    };
+    let mut trials: Vec<Result<_>> = Vec::new();
+    for runner in runners {
+        progress(&format!("{name}: verifying on {}", runner.name));
+        trials.push(runner.verified(name, case).map(|ready| (ready, Vec::new())));
+    }
+    for round in 1..=rounds {
+        progress(&format!("{name}: round {round} of {rounds}"));
         for trial in &mut trials {
-            let Ok((job, times)) = trial else { continue };
-            let start = Instant::now();
-            match job.run() {
-                Ok(()) => times.push(start.elapsed().as_secs_f64() * 1e3),
+            let Ok((ready, times)) = trial else { continue };
+            match ready.time(each) {
+                Ok(more) => times.extend(more),
                 Err(error) => *trial = Err(error),
             }
         }
     }
+    progress("");
     let outcome = |trial: Result<(_, Vec<f64>)>| match trial {
-        Ok((_, mut times)) => {
-            times.sort_by(f64::total_cmp);
-            Outcome::Timed(times[launches / 2])
-        }
+        Ok((_, times)) => Outcome::Timed(median(times)),
         Err(error) if is_refusal(&*error) => Outcome::Refused(error.to_string()),
         Err(error) => Outcome::Failed(error.to_string()),
     };
     trials.into_iter().map(outcome).collect()
 }
 
+/// A job whose first launch has given the right result.
+enum Ready<'a> {
+    Cpu(Box<dyn Job>),
+    Adapter(Box<dyn Job>),
+    Peer(&'a mut Worker),
+}
+
+impl Ready<'_> {
+    fn time(&mut self, launches: usize) -> Result<Vec<f64>> {
+        match self {
+            Self::Cpu(job) => turn(&mut **job, launches),
+            Self::Adapter(job) => (0..launches).map(|_| Ok(timed(|| job.run())?.1)).collect(),
+            Self::Peer(worker) => worker.turn(launches),
+        }
+    }
+}
+
 impl Runner {
-    /// A job whose first launch has given the right result.
-    fn verified(&self, case: &Case) -> Result<Box<dyn Job>> {
-        let mut job = match &self.engine {
+    fn on_adapter(&self) -> bool {
+        matches!(self.name, "wgpu" | "wgsl")
+    }
+
+    fn verified(&mut self, name: &str, case: &Case) -> Result<Ready<'_>> {
+        let on_adapter = self.on_adapter();
+        let mut job = match &mut self.engine {
             Engine::Lanework(device) => case.load(device)?,
             Engine::Wgsl(wgsl) => case.load_wgsl(wgsl)?,
+            Engine::Peer(worker) => {
+                worker.load(Task::Workload(name.into(), Size::Full))?;
+                return Ok(Ready::Peer(worker));
+            }
         };
         job.run()?;
         case.verify(&job.output()?)?;
-        Ok(job)
+        Ok(if on_adapter {
+            Ready::Adapter(job)
+        } else {
+            Ready::Cpu(job)
+        })
     }
 }
 
