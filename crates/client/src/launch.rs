@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use crate::allocation::Locks;
 use crate::bound::Bound;
 use crate::group::{self, Group};
-use crate::runtime::{Dispatch, block_on};
-use crate::{Device, Error, RawBuffer, Result, Table, output, support, validate};
+use crate::runtime::{Dispatch, Runtime, block_on};
+use crate::{Device, Error, Explanation, RawBuffer, Result, Table, output, support, validate};
 
 /// An argument of a launch.
 #[derive(Debug)]
@@ -153,6 +153,17 @@ impl<'a> RawLaunch<'a> {
     ///
     /// A GPU's code also depends on the range, which is taken to be the output's. Another may need code of its own.
     pub fn prepare(&self) -> Result<()> {
+        self.rehearse(|runtime, dispatch| runtime.prepare(dispatch))
+    }
+
+    /// Says what the code of [`RawLaunch::prepare`] makes of each line, and runs nothing. Only the devices that compile
+    /// for the CPU can.
+    pub fn explain(&self) -> Result<Explanation> {
+        self.rehearse(|runtime, dispatch| runtime.explain(dispatch))
+    }
+
+    /// Asks the runtime about the likeliest dispatch.
+    fn rehearse<T>(&self, ask: impl FnOnce(&dyn Runtime, &Dispatch<'_>) -> Result<T>) -> Result<T> {
         let device = self.validate()?;
         let range = self
             .output()
@@ -165,8 +176,8 @@ impl<'a> RawLaunch<'a> {
             Some(range) => range.iter().map(|&items| items as u64).collect(),
             None => group.iter().map(|&items| items.into()).collect(),
         };
-        let prepare = |dispatch: &Dispatch<'_>| device.runtime().prepare(dispatch);
-        self.dispatch(self.bind(device)?.as_ref(), &group, &extent, prepare)
+        let ask = |dispatch: &Dispatch<'_>| ask(device.runtime(), dispatch);
+        self.dispatch(self.bind(device)?.as_ref(), &group, &extent, ask)
     }
 
     fn device(&self) -> Result<&Device> {

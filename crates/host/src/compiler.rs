@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use lanework_client::runtime::compile::on_large_stack;
 use lanework_client::runtime::{Deed, Recorder};
-use lanework_client::{Error, Result};
+use lanework_client::{Error, Explanation, Result};
 use lanework_ir::Verified;
 use lanework_opt::{Lowered, Specialisation, Target};
 
@@ -74,17 +74,28 @@ impl Tier {
         tier
     }
 
+    pub(crate) fn explain(&self, kernel: &Verified, spec: &Specialisation) -> Result<Explanation> {
+        let remarks = on_large_stack(&|| lanework_opt::explain(kernel, spec, &self.target));
+        let (name, group, code) = (kernel.name(), &spec.group, self.backend.description());
+        Ok(Explanation::new(
+            format!("`{name}` in groups of {group:?}, on {code}"),
+            remarks.map_err(|refusal| Error::refused(name, refusal))?,
+        ))
+    }
+
     fn key(&self, source: &Source) -> Digest {
         let own = self.digest.get_or_init(|| {
             let Target {
                 vector_bits,
                 registers,
                 has_fma,
+                has_prefetch,
                 stopgap,
                 ..
             } = self.target;
             let backend = (self.backend.name(), self.backend.fingerprint());
-            Digest::of((backend, vector_bits, registers, has_fma, stopgap))
+            let flags = [has_fma, has_prefetch, stopgap];
+            Digest::of((backend, vector_bits, registers, flags))
         });
         Digest::of((own, source.digest()))
     }

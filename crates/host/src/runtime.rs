@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lanework_client::runtime::compile::{Cache, Key};
 use lanework_client::runtime::{Dispatch, HostMemory, Profile, Recorder, Status, Storage};
-use lanework_client::{DeviceInfo, Feature, Result, Runtime};
+use lanework_client::{DeviceInfo, Explanation, Feature, Result, Runtime};
 use lanework_opt::Specialisation;
 
 use crate::compiler::{Compiler, Source, Tier};
@@ -122,6 +122,12 @@ unsafe impl Runtime for Host {
 
     fn prepare(&self, dispatch: &Dispatch<'_>) -> Result<()> {
         self.with_routine(dispatch, |routine| routine.finest(&self.compiler).map(drop))
+    }
+
+    fn explain(&self, dispatch: &Dispatch<'_>) -> Result<Explanation> {
+        let key = Key::of(dispatch);
+        let spec = Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
+        self.compiler.best.explain(dispatch.kernel(), &spec)
     }
 
     fn start_profile(&self) -> bool {

@@ -34,7 +34,7 @@ mod select;
 
 pub use lanework_check::Checks;
 pub use lanework_client::{
-    Arg, Buffer, Data, Device, DeviceInfo, DeviceKind, Element, Error, Fault, Feature,
+    Arg, Buffer, Data, Device, DeviceInfo, DeviceKind, Element, Error, Explanation, Fault, Feature,
     FloatElement, KernelTime, LaunchTime, Limits, NanOrigin, Output, Prefetch, Profile, Race,
     RaceScope, RawBuffer, RawLaunch, Result, Runtime, Shape, ToDevice, Touch, TouchKind,
     UnwrittenRead, Widest, WithFloats, Zeros, capture_output, runtime,

@@ -1,6 +1,6 @@
 //! A kernel with its arguments.
 
-use lanework_client::{Arg, Buffer, Data, Device, Error, RawLaunch, Result, Shape};
+use lanework_client::{Arg, Buffer, Data, Device, Error, Explanation, RawLaunch, Result, Shape};
 use lanework_ir::{Const, Verified};
 use smallvec::SmallVec;
 
@@ -67,6 +67,12 @@ impl<'a, const D: usize> Launch<'a, D> {
     /// Waits until the best code for the launch is ready, and runs nothing.
     pub fn prepare(&self) -> Result<()> {
         self.0.as_ref().map_err(Clone::clone)?.1.prepare()
+    }
+
+    /// Says for each line whether it is vectorised, which gathers and checks remain, and why. It runs nothing, and needs a
+    /// device that compiles for the CPU.
+    pub fn explain(&self) -> Result<Explanation> {
+        self.0.as_ref().map_err(Clone::clone)?.1.explain()
     }
 
     /// The kernel's source IR.

@@ -55,7 +55,7 @@ pub use status::{Completer, Status};
 
 #[doc(hidden)]
 pub use crate::profile::{Deed, Recorder};
-use crate::{Arg, DeviceInfo, Result};
+use crate::{Arg, DeviceInfo, Error, Explanation, Result};
 pub use crate::{LaunchTime, Profile};
 
 /// Something that runs kernels.
@@ -88,6 +88,12 @@ pub unsafe trait Runtime: Send + Sync + 'static {
     /// [`Runtime::launch`] would.
     fn prepare(&self, _dispatch: &Dispatch<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// Says what the best code for a launch makes of each line, and runs nothing.
+    fn explain(&self, _dispatch: &Dispatch<'_>) -> Result<Explanation> {
+        let remedy = "ask a compiler for the CPU, as with LANEWORK_DEVICE=cpu";
+        Err(Error::unsupported(&self.info(), "`explain`", remedy))
     }
 
     /// Starts all queued work, so that each [`Status`] given so far finishes without another call.

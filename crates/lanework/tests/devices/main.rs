@@ -4,6 +4,7 @@
 mod allocations;
 mod child;
 mod disk_cache;
+mod explain;
 mod fake;
 mod first_use;
 mod observing;

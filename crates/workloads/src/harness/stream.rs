@@ -1,7 +1,7 @@
 //! Workloads of any size. Their input repeats one piece, so the host holds next to nothing beside the buffers.
 
 use fastrand::Rng;
-use lanework::{Buffer, Device};
+use lanework::{Buffer, Device, Zeros};
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Loaded, TOLERANCE, compare};

@@ -204,7 +204,7 @@ impl Widener<'_> {
             (from == base && !found.contains_key(&place)).then_some(())?;
             match old[inst].op {
                 Op::Write(_) if !self.rule.zips.contains_key(&inst) => {
-                    drop(found.insert(place, inst))
+                    _ = found.insert(place, inst)
                 }
                 Op::Read(_) => {}
                 _ => return None,

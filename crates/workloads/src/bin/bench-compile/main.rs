@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use clap::{Parser, ValueEnum};
 use lanework::ir::Verified;
 use lanework::prelude::*;
-use lanework::{Arg, Device, Error, RawLaunch};
+use lanework::{Arg, CpuOptions, Device, Error, RawLaunch};
 
 use crate::shapes::{ITEMS, Shape};
 
@@ -45,7 +45,7 @@ fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
     let sizes = [1, 10].map(|times| times * usize::from(options.operations));
     let interpreter = lanework::device_named("check")?;
     for runner in &options.runners {
-        let device = match lanework::device_named(runner) {
+        let device = match open(runner) {
             Err(error @ Error::Unavailable { .. }) => {
                 println!("{runner}: not run: {error}");
                 continue;
@@ -76,6 +76,14 @@ fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
         }
     }
     Ok(())
+}
+
+/// The disk cache would spare the compiler its work.
+fn open(runner: &str) -> lanework::Result<Device> {
+    match runner {
+        "cpu" | "mlir" | "cranelift" => CpuOptions::new().no_cache().open_named(runner),
+        _ => lanework::device_named(runner),
+    }
 }
 
 /// The time to a kernel's first result, which is nearly all compiling, and that result.
