@@ -38,40 +38,58 @@ impl Machine {
     pub fn measure() -> Result<Self> {
         let operations = 2 * CHAINS * STEPS * multiply_add() * cores();
         let ms = best_ms(vec![(); cores()], |()| _ = multiply_add());
-        let reading = Work {
+        let mut reading = Mover::new(Work {
             read: OUT_OF_CACHE,
             ..Work::default()
-        };
+        })?;
+        reading.turn();
         Ok(Self {
             gflops: operations as f64 / ms / 1e6,
-            bandwidth: OUT_OF_CACHE as f64 / moving_ms(reading)? / 1e6,
+            bandwidth: OUT_OF_CACHE as f64 / reading.ms / 1e6,
         })
     }
 }
 
-/// The time that plain vector code takes only to read and write as many bytes as a kernel does, again and
-/// again. So data that fit in a cache are held to that cache's speed.
-pub fn moving_ms(work: Work) -> Result<f64> {
-    let blocks = [work.read, work.written, work.updated].map(|n| n / size_of::<Block>() / cores());
-    let bytes = blocks.iter().sum::<usize>() * size_of::<Block>();
-    let maps = (0..cores()).map(|_| MmapMut::map_anon(bytes));
-    let mut maps = maps.collect::<std::io::Result<Vec<_>>>()?;
-    for map in &mut maps {
-        // A system without huge pages has none for the runners either.
-        #[cfg(target_os = "linux")]
-        map.advise(memmap2::Advice::HugePage).ok();
-        map.fill(1);
+/// Plain vector code that only reads and writes as many bytes as a kernel does, again and again. So data that fit in a
+/// cache are held to that cache's speed.
+pub struct Mover {
+    /// Each core's memory, and the blocks in it that are read, written and updated.
+    maps: Vec<MmapMut>,
+    blocks: [usize; 3],
+    /// The least time so far.
+    pub ms: f64,
+}
+
+impl Mover {
+    pub fn new(work: Work) -> Result<Self> {
+        let blocks =
+            [work.read, work.written, work.updated].map(|n| n / size_of::<Block>() / cores());
+        let bytes = blocks.iter().sum::<usize>() * size_of::<Block>();
+        let maps = (0..cores()).map(|_| MmapMut::map_anon(bytes));
+        let mut maps = maps.collect::<std::io::Result<Vec<_>>>()?;
+        for map in &mut maps {
+            // A system without huge pages has none for the runners either.
+            #[cfg(target_os = "linux")]
+            map.advise(memmap2::Advice::HugePage).ok();
+            map.fill(1);
+        }
+        let ms = f64::INFINITY;
+        Ok(Self { maps, blocks, ms })
     }
-    // Some cores reach their bandwidth only with several streams at once.
-    let times = [1, 4].map(|streams| {
-        best_ms(maps.iter_mut().collect(), |map| {
-            let words: &mut [u32] = bytemuck::cast_slice_mut(map);
-            let (read, rest) = words.as_chunks_mut().0.split_at_mut(blocks[0]);
-            let (written, updated) = rest.split_at_mut(blocks[1]);
-            move_widest(read, written, updated, streams);
-        })
-    });
-    Ok(times[0].min(times[1]))
+
+    /// Tries again. Other users of the machine's memory come and go, so this takes turns with the runners.
+    pub fn turn(&mut self) {
+        // Some cores reach their bandwidth only with several streams at once.
+        for streams in [1, 4] {
+            let ms = best_ms(self.maps.iter_mut().collect(), |map| {
+                let words: &mut [u32] = bytemuck::cast_slice_mut(map);
+                let (read, rest) = words.as_chunks_mut().0.split_at_mut(self.blocks[0]);
+                let (written, updated) = rest.split_at_mut(self.blocks[1]);
+                move_widest(read, written, updated, streams);
+            });
+            self.ms = self.ms.min(ms);
+        }
+    }
 }
 
 /// The least time in which threads together make one pass, each over its state.

@@ -16,7 +16,7 @@ use clap::{Parser, value_parser};
 use lanework_workloads::harness::{self, Json, geometric_mean, progress};
 use lanework_workloads::{JobResult as Result, Size, Workload};
 
-use self::machine::Machine;
+use self::machine::{Machine, Mover};
 use self::report::{Report, Row};
 use self::runner::Outcome;
 
@@ -119,16 +119,15 @@ fn bench(options: &Options) -> Result<()> {
     let (mut refusals, mut failures) = (Vec::new(), Vec::new());
     for (number, workload) in (1..).zip(&workloads) {
         let (name, case) = (workload.name(), workload.case(Size::Full));
-        let outcomes = runner::measure(name, &case, &mut runners, report.launches);
         let work = case.work();
+        let mut mover = options.peers.then(|| Mover::new(work)).transpose()?;
+        let also = &mut || mover.iter_mut().for_each(Mover::turn);
+        let outcomes = runner::measure(name, &case, &mut runners, report.launches, also);
         let mut row = Row {
             name,
             work,
             times: Vec::new(),
-            moving_ms: options
-                .peers
-                .then(|| machine::moving_ms(work))
-                .transpose()?,
+            moving_ms: mover.map(|mover| mover.ms),
         };
         write!(out, "{number:>2}/{:<2} {name:14}", workloads.len())?;
         for (&runner, outcome) in zip(&names, outcomes) {

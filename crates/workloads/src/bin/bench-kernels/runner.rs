@@ -98,16 +98,28 @@ pub fn open_peers(out: &mut impl Write) -> Result<Vec<Runner>> {
 }
 
 /// Verifies and times a workload on each runner. Those that are compared take turns, launch by launch, so that a
-/// change in the clock or the load falls on all.
-pub fn measure(name: &str, case: &Case, runners: &mut [Runner], launches: usize) -> Vec<Outcome> {
+/// change in the clock or the load falls on all. `also` has a turn too.
+pub fn measure(
+    name: &str,
+    case: &Case,
+    runners: &mut [Runner],
+    launches: usize,
+    also: &mut dyn FnMut(),
+) -> Vec<Outcome> {
     let with_peers = runners.iter().any(|runner| PEERS.contains(&runner.name));
     let turns = runners.chunk_by_mut(|a, b| with_peers || (a.on_adapter() && b.on_adapter()));
     turns
-        .flat_map(|runners| in_turn(name, case, runners, launches))
+        .flat_map(|runners| in_turn(name, case, runners, launches, also))
         .collect()
 }
 
-fn in_turn(name: &str, case: &Case, runners: &mut [Runner], launches: usize) -> Vec<Outcome> {
+fn in_turn(
+    name: &str,
+    case: &Case,
+    runners: &mut [Runner],
+    launches: usize,
+    also: &mut dyn FnMut(),
+) -> Vec<Outcome> {
     let (rounds, each) = match runners {
         [_] => (1, launches),
         _ => (launches, 1),
@@ -119,6 +131,7 @@ fn in_turn(name: &str, case: &Case, runners: &mut [Runner], launches: usize) -> 
     }
     for round in 1..=rounds {
         progress(&format!("{name}: round {round} of {rounds}"));
+        also();
         for trial in &mut trials {
             let Ok((ready, times)) = trial else { continue };
             match ready.time(each) {
