@@ -194,14 +194,14 @@ fn errors_give_the_line_and_column() {
             "line 25, column 4: expected `else`, found the end of the line",
         ),
         (
-            "m0, v0\n}\n",
-            "m0, v0\n",
-            "line 30, column 1: expected an operation or `}`, found the end of the text",
+            "m0, v3\n}\n",
+            "m0, v3\n",
+            "line 34, column 1: expected an operation or `}`, found the end of the text",
         ),
         (
-            "m0, v0\n}\n",
-            "m0, v0\n}\n}",
-            "line 31, column 1: expected nothing after the body, found `}`",
+            "m0, v3\n}\n",
+            "m0, v3\n}\n}",
+            "line 35, column 1: expected nothing after the body, found `}`",
         ),
     ];
     let sample = SAMPLES[2].replace("\r\n", "\n");
