@@ -21,9 +21,6 @@ const PATIENCE: Times = Times {
     subject: Duration::from_secs(120),
 };
 
-/// After this, a case is saved as small as it has become.
-const SHRINKING_TIME: Duration = Duration::from_secs(300);
-
 /// The most lines of a mismatch's details that are shown.
 const SHOWN_LINES: usize = 8;
 
@@ -188,7 +185,7 @@ impl Campaign<'_> {
         };
         let start = Instant::now();
         let small = shrink(case, &mut |candidate| {
-            start.elapsed() < SHRINKING_TIME
+            start.elapsed().as_secs() < self.options.shrink
                 && match supervisor.trial(subject, seed, &candidate.to_string(), patience) {
                     Ok(Verdict::Differs {
                         kind: found,

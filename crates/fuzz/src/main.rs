@@ -45,6 +45,9 @@ struct Options {
     /// Stops after so many mismatches
     #[arg(long, default_value = "1", value_name = "N")]
     failures: NonZero<usize>,
+    /// After so long, a case is saved as small as it has become
+    #[arg(long, default_value_t = 300, value_name = "SECONDS")]
+    shrink: u64,
     /// How many cases run at once [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZero<usize>>,

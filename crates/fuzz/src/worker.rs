@@ -115,7 +115,14 @@ fn after_each_pass(case: &Case, want: &Results, seed: u64) -> Verdict {
         let device = Device::new(lanework_check::runtime_with(move |kernel, spec| {
             let lowered = lowered.get_or_init(|| {
                 let mut all: Vec<(&str, Kernel)> = Vec::new();
-                let mut keep = |pass, kernel: &Kernel| all.push((pass, kernel.clone()));
+                let mut before = String::new();
+                let mut keep = |pass, kernel: &Kernel| {
+                    let text = kernel.to_string();
+                    if text != before {
+                        all.push((pass, kernel.clone()));
+                    }
+                    before = text;
+                };
                 lower_observed(kernel, spec, &target(seed), &mut keep).map(|_| all)
             });
             Ok(lowered.as_ref().map_err(Clone::clone)?[stage].1.clone())

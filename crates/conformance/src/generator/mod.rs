@@ -1,20 +1,32 @@
 //! Random kernels, for [fuzzing](crate::fuzzing).
 //!
-//! A seed gives source IR without races, its data, a range and a group shape. The kernel has uniform and
-//! divergent branches and loops, breaks out of several blocks at once, locals, private arrays, atomics and
-//! index arithmetic at many widths. Half of them cooperate, through barriers, shared memory and subgroups.
-//! Some fault, at one place
-//! and in one item, so that there is a single right report.
+//! A seed gives source IR without races, its data, a range and a group shape. Half the kernels are [`regular`], as
+//! those of GPU programs are. The others have uniform and divergent branches and loops, breaks out of several blocks at
+//! once, locals, private arrays, atomics and index arithmetic at many widths. Many cooperate, through barriers, shared
+//! memory and subgroups. Some fault, at one place and in one item, so that there is a single right report.
 //!
 //! A kernel is written for its device. It holds only types that the device has. Without strict floats it has no
 //! subnormals and no arithmetic that rounds, so that there is still a single right result.
 
+mod basics;
 mod cooperation;
+mod regular;
 mod statements;
 mod values;
 mod writer;
 
-pub(crate) use writer::write;
+use lanework_client::DeviceInfo;
+
+use crate::random::Random;
+use crate::raw::Job;
+
+/// The kernel of a seed, and its launch.
+pub(crate) fn write(seed: u64, device: &DeviceInfo) -> Job {
+    match Random::new(!seed).one_in(2) {
+        true => regular::write(seed, device),
+        false => writer::write(seed, device),
+    }
+}
 
 #[cfg(test)]
 mod tests {
@@ -23,11 +35,10 @@ mod tests {
     use lanework_client::{Device, DeviceInfo, Error, Result};
     use lanework_ir::Op;
 
-    use super::writer;
     use crate::raw::Job;
 
     fn write(seed: u64) -> Job {
-        writer::write(seed, &DeviceInfo::new("any", "a CPU"))
+        super::write(seed, &DeviceInfo::new("any", "a CPU"))
     }
 
     #[test]

@@ -5,6 +5,7 @@ use lanework_ir::{
     Type, Value, Values,
 };
 
+use super::basics::Basics;
 use super::writer::{Bounded, Exit, Known, Spread, Writer};
 
 const MAX_NESTING: u32 = 5;
@@ -64,29 +65,8 @@ impl Writer {
     }
 
     /// Mixes a value into the item's digest, so that a wrong one shows in the output.
-    pub(super) fn record(&mut self, mut value: Value) {
-        let scalar = self.b.ty(value).scalar();
-        if scalar.is_float() {
-            // A NaN's bits are not specified.
-            let is_number = self.b.compare(CompareOp::Eq, value, value);
-            let other = self.b.bits(scalar, 1);
-            let number = self.b.select(is_number, value, other);
-            let word = match scalar.bits() {
-                16 => Scalar::U16,
-                32 => Scalar::U32,
-                _ => Scalar::U64,
-            };
-            value = self.b.bitcast(number, word);
-        }
-        if scalar.bits() == 64 {
-            let high = self.with(BinaryOp::Shr, value, 29);
-            value = self.b.binary(BinaryOp::Add, value, high);
-        }
-        let word = self.convert(value, Scalar::U32);
-        let old = self.b.get(self.digest);
-        let scaled = self.with(BinaryOp::Mul, old, 0x0100_0193);
-        let new = self.b.binary(BinaryOp::Add, scaled, word);
-        self.b.set(self.digest, new);
+    pub(super) fn record(&mut self, value: Value) {
+        self.b.mix_into(self.digest, value);
     }
 
     /// The kernel's only statement that can fault, which it does for one item at most.

@@ -1,36 +1,18 @@
 //! Random expressions. Only a read that is asked to can fault.
 
-use half::{bf16, f16};
 use lanework_ir::{
     Access, BinaryOp, CompareOp, Const, Memory, Op, Query, Scalar, UnaryOp, Value, Values,
 };
 
+use super::basics::{self, Basics};
 use super::writer::{Bounded, Spread, Writer};
-use crate::allowances::is_subnormal;
-use crate::edges;
 
 /// Beyond so many parameters, a read gets no buffer of its own.
 const MAX_PARAMS: usize = 18;
 
 impl Writer {
-    /// A value that is mostly small, so that comparisons go both ways, and sometimes an edge case.
     pub(super) fn constant(&mut self, scalar: Scalar) -> Const {
-        let random = &mut self.random;
-        let small = random.below(40) as i64 - if scalar.is_unsigned() { 0 } else { 12 };
-        let value = match (random.below(8), scalar) {
-            (0, _) => random.pick(&edges::of(scalar)),
-            (_, Scalar::F16) => f16::from_f32(small as f32 * 0.37).into(),
-            (_, Scalar::BF16) => bf16::from_f32(small as f32 * 0.37).into(),
-            (_, Scalar::F32) => (small as f32 * 0.37).into(),
-            (_, Scalar::F64) => (small as f64 * 0.37).into(),
-            (1, _) => Const::from_bits(scalar, random.bits()),
-            _ => Const::from_bits(scalar, small as u64),
-        };
-        if is_subnormal(value) && !self.strict_floats {
-            Const::zero(scalar)
-        } else {
-            value
-        }
+        basics::constant(&mut self.random, scalar, self.strict_floats)
     }
 
     /// An expression of a type, at most `depth` operations deep.
@@ -148,26 +130,12 @@ impl Writer {
             .collect()
     }
 
-    /// `x` and a constant of its type.
     pub(super) fn with(&mut self, op: BinaryOp, x: Value, bits: u64) -> Value {
-        let y = self.b.bits(self.b.ty(x), bits);
-        self.b.binary(op, x, y)
+        self.b.with(op, x, bits)
     }
 
     pub(super) fn convert(&mut self, x: Value, to: Scalar) -> Value {
-        let from = self.b.ty(x).scalar();
-        if from == to {
-            x
-        } else if to == Scalar::Bool {
-            let three = self.b.constant(3u8);
-            let three = self.convert(three, from);
-            self.b.compare(CompareOp::Gt, x, three)
-        } else if from == Scalar::Bool && to.is_float() {
-            let byte = self.b.cast(x, Scalar::U8);
-            self.b.cast(byte, to)
-        } else {
-            self.b.cast(x, to)
-        }
+        self.b.convert(x, to)
     }
 
     pub(super) fn any_type(&mut self) -> Scalar {

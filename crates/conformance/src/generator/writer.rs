@@ -111,8 +111,8 @@ pub(super) struct Writer {
     is_heavy: bool,
 }
 
-/// The kernel of a seed, and its launch.
-pub(crate) fn write(seed: u64, device: &DeviceInfo) -> Job {
+/// The irregular kernel of a seed, and its launch.
+pub(super) fn write(seed: u64, device: &DeviceInfo) -> Job {
     let mut writer = Writer::new(seed, device);
     writer.declare();
     writer.weigh();
