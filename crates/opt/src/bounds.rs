@@ -17,12 +17,15 @@ use lanework_ir::{BinaryOp, Builder, Inst, Kernel, Op, Query, Scalar, Value};
 use self::conditions::Fact;
 pub(crate) use self::interval::Interval;
 use crate::analysis::counters::{Counter, counter};
-use crate::analysis::flow::{Sources, sources};
+use crate::analysis::flow::{Sources, may_race, sources};
 use crate::analysis::ranges::Range;
 use crate::emit::{Emit, Inspect};
 
 /// How deeply an expression is followed.
 const MAX_DEPTH: u32 = 32;
+
+/// The most values that are bounded for one question. Each select of a chain doubles them.
+const MAX_WORK: u32 = 400;
 
 /// The items that bounds must cover.
 #[derive(Clone, Copy)]
@@ -47,6 +50,8 @@ pub(crate) struct Bounds<'a> {
     fixed: HashMap<Value, Option<Value>>,
     sources: Sources,
     depth: u32,
+    /// The values that were bounded for the present question.
+    work: u32,
 }
 
 impl<'a> Bounds<'a> {
@@ -61,6 +66,7 @@ impl<'a> Bounds<'a> {
             fixed: HashMap::new(),
             sources: sources(old),
             depth: 0,
+            work: 0,
         }
     }
 
@@ -85,9 +91,7 @@ impl<'a> Bounds<'a> {
 
     /// An old value that is the same for all the items, computed here.
     pub(crate) fn fixed(&mut self, value: Value) -> Option<Value> {
-        if let Cover::Group(at_hand) = self.cover
-            && let Some(new) = at_hand(value)
-        {
+        if let Some(new) = self.at_hand(value) {
             return Some(new);
         }
         if let Some(&answer) = self.fixed.get(&value) {
@@ -111,12 +115,21 @@ impl<'a> Bounds<'a> {
         answer
     }
 
+    /// What stands for an old value that is at hand, and that no race can make differ between the items.
+    fn at_hand(&self, value: Value) -> Option<Value> {
+        let Cover::Group(at_hand) = self.cover else {
+            return None;
+        };
+        at_hand(value).filter(|_| !may_race(self.old, &self.sources, value))
+    }
+
     /// An interval with a number that has the bits of an old integer, and may lie outside its type.
     fn congruent(&mut self, value: Value) -> Option<Interval> {
         if let Some(&answer) = self.known.get(&value) {
             return answer;
         }
-        if self.depth >= MAX_DEPTH {
+        self.work = if self.depth == 0 { 0 } else { self.work + 1 };
+        if self.depth >= MAX_DEPTH || self.work > MAX_WORK {
             return None;
         }
         self.known.insert(value, None);
@@ -148,9 +161,7 @@ impl<'a> Bounds<'a> {
             };
             return Some(Interval::constant(self.b, number, number));
         }
-        if let Cover::Group(at_hand) = self.cover
-            && let Some(new) = at_hand(value)
-        {
+        if let Some(new) = self.at_hand(value) {
             return Some(Interval::point(self.b, new));
         }
         let Some((op, args)) = self.old.made_by(value) else {

@@ -48,11 +48,26 @@ pub(crate) fn counter(kernel: &Kernel, inst: Inst) -> Option<Counter> {
     })?;
     counter.flag = (0..head.params.len()).find(|&place| {
         parts.contains(&head.params[place])
+            && only_ends(kernel, inst, head.params[place])
             && counter.starts_flag(kernel, kernel[inst].args[place])
             && counter.continues_flag(kernel, body.yields[place])
     });
     counter.decides = parts.len() == 1 + usize::from(counter.flag.is_some());
     Some(counter)
+}
+
+/// Whether a loop's head uses a carried flag for nothing but its condition, so that nobody sees why the loop ended.
+fn only_ends(kernel: &Kernel, inst: Inst, flag: Value) -> bool {
+    let (head, mut with_flag) = (kernel.arms(inst)[0], vec![flag]);
+    for inner in kernel.walk(head) {
+        if kernel.operands(inner).any(|arg| with_flag.contains(&arg)) {
+            if kernel[inner].op != Op::Binary(BinaryOp::And) {
+                return false;
+            }
+            with_flag.push(kernel[inner].results[0]);
+        }
+    }
+    !(kernel[head].yields[1..].iter()).any(|exit| with_flag.contains(exit))
 }
 
 /// What a loop adds to a carried integer in each round, if that never changes.
@@ -176,6 +191,7 @@ impl Counter {
         }
         // Casts to unsigned types that are no narrower keep a distance that fits the counter's type.
         while let Some((Op::Cast | Op::Bitcast, &[inner])) = kernel.made_by(left)
+            && kernel.ty(inner).scalar().is_int()
             && kernel.ty(left).scalar().bits() >= scalar.bits()
         {
             left = inner;

@@ -34,6 +34,14 @@ pub(crate) fn sources(kernel: &Kernel) -> Sources {
     sources
 }
 
+/// Whether a value comes from writable memory. If all items read it from one address it is kept once across a barrier,
+/// and under a race it need not then be the value that this item read before.
+pub(crate) fn may_race(kernel: &Kernel, sources: &Sources, value: Value) -> bool {
+    depends_on(kernel, sources, value, |inst| {
+        (kernel[inst].op.memory()).is_some_and(|memory| kernel[memory].is_writable())
+    })
+}
+
 /// Whether one of the instructions that a value is computed from passes a test.
 pub(crate) fn depends_on(
     kernel: &Kernel,

@@ -196,6 +196,8 @@ impl Analysis<'_> {
                 _ => Shape::Uniform,
             },
             Op::Atomic(op, _) | Op::Update(op, _) if op != AtomicOp::Load => Shape::Varying,
+            // Each row loads for itself, since it must see its own updates.
+            Op::Update(..) if self.only.is_some() => Shape::Varying,
             // Code that holds a subgroup operation is as wide as a subgroup.
             Op::Subgroup(
                 SubgroupOp::Fold(Fold::Reduce, _) | SubgroupOp::First | SubgroupOp::Ballot,

@@ -1,9 +1,9 @@
 //! What conditions say about intervals, and intervals about conditions.
 
-use lanework_ir::{BinaryOp, CompareOp, Inst, Op, UnaryOp, Value};
+use lanework_ir::{BinaryOp, CompareOp, Op, UnaryOp, Value};
 
 use super::{Bounds, Interval};
-use crate::analysis::flow::depends_on;
+use crate::analysis::flow::may_race;
 use crate::emit::{Emit, Inspect};
 
 /// How deeply a condition is taken apart.
@@ -127,18 +127,10 @@ impl Bounds<'_> {
             x == value || y == value
         };
         let facts: Vec<Fact> = self.facts.iter().filter(is_about).copied().collect();
-        // A barrier may come between a test and a use. What all items read from one address is then kept once, and
-        // under a race it need not be what this item tested.
-        let old = self.old;
-        let may_race = |inst: Inst| {
-            old[inst]
-                .op
-                .memory()
-                .is_some_and(|memory| old[memory].is_writable())
-        };
+        // A barrier may come between a test and a use.
         if facts.is_empty()
             || self.fixed(value).is_some()
-            || depends_on(old, &self.sources, value, may_race)
+            || may_race(self.old, &self.sources, value)
         {
             return derived;
         }

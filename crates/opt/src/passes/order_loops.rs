@@ -272,7 +272,7 @@ impl Rewriter<'_, Order> {
 
 /// The offset below which every item's counter is in range, and the step, as `i64`s. The first is 0 if one could wrap.
 fn common_offsets(bounds: &mut Bounds<'_>, old: &Kernel, counter: Counter) -> Option<[Value; 2]> {
-    bounds.fixed(counter.step)?;
+    let actual_step = bounds.fixed(counter.step)?;
     let (first, end) = (bounds.exact(counter.first)?, bounds.exact(counter.end)?);
     let step = bounds.exact(counter.step)?;
     let b = bounds.builder();
@@ -285,5 +285,8 @@ fn common_offsets(bounds: &mut Bounds<'_>, old: &Kernel, counter: Counter) -> Op
         b.by(BinaryOp::Add, room, counter.closed.into()),
         b.bits(Scalar::I64, 0),
     );
-    Some([b.select(valid, room, none), step.low])
+    Some([
+        b.select(valid, room, none),
+        b.cast(actual_step, Scalar::I64),
+    ])
 }

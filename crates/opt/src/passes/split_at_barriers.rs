@@ -163,9 +163,10 @@ impl Rewriter<'_, Split> {
         if speculable && uniform && on_spine(self) {
             return self.run_once(inst);
         }
-        // Every item has checked its divisor by the time that it needs the quotient, whichever of them is kept.
-        let is_unsigned = || self.old.ty(data.results[0]).scalar().is_unsigned();
-        if (speculable || (effect == Effect::Guarded && is_unsigned()))
+        // Whichever item's divisor is kept, that item has checked it. One that is recomputed may be new under a race.
+        let stays_checked =
+            || self.old.ty(data.results[0]).scalar().is_unsigned() && self.is_uniform(data.args[1]);
+        if (speculable || (effect == Effect::Guarded && stays_checked()))
             && let Some(cost) = self.cost_to_recompute(inst).filter(|_| !uniform)
         {
             self.rule.homes[data.results[0]] = Home::Recomputed(cost);

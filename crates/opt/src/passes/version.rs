@@ -133,6 +133,8 @@ impl Survey<'_> {
                 {
                     bounds.ordered(index, length, 1)
                 }
+                // So would a `panic!` that only some items could reach.
+                (Op::Assert(_), &[condition, ..]) if old.constant(condition).is_some() => continue,
                 (Op::Assert(cause), &[condition, ..]) => match old[cause] {
                     CauseData::DivisionOverflow => self.no_overflow(bounds, condition),
                     _ => bounds.fixed(condition),

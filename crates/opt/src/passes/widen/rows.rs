@@ -170,13 +170,8 @@ impl Widener<'_> {
                 Op::If if self.all_agree(&jam.shapes, inst) => self.jam_if(jam, inst),
                 Op::If if self.jam_guard(jam, inst).is_some() => {}
                 _ if is_common => {
-                    let (first, others) = jam.rows.split_first_mut().expect("there are rows");
-                    self.in_row(first, |r| r.inst(inst));
-                    for (row, &result) in others.iter_mut().zip(std::iter::repeat(&data.results[0]))
-                    {
-                        (row.bindings[result], row.regular[result]) =
-                            (first.bindings[result], first.regular[result]);
-                    }
+                    self.in_row(&mut jam.rows[0], |r| r.inst(inst));
+                    jam.share(data.results[0]);
                 }
                 _ => self.each_row(jam, inst),
             }
@@ -187,6 +182,12 @@ impl Widener<'_> {
     fn each_row(&mut self, jam: &mut Jam, inst: Inst) {
         for row in &mut jam.rows {
             self.in_row(row, |r| r.inst(inst));
+        }
+        // Under a race the rows may have read different values, and a check on one must hold for all.
+        for &result in &self.old[inst].results {
+            if jam.copies(result) == 1 {
+                jam.share(result);
+            }
         }
     }
 
@@ -266,6 +267,14 @@ impl Jam {
             1
         } else {
             self.rows.len()
+        }
+    }
+
+    /// Gives all the rows what the first has for an old value.
+    fn share(&mut self, old: Value) {
+        let (first, others) = self.rows.split_first_mut().expect("there are rows");
+        for row in others {
+            (row.bindings[old], row.regular[old]) = (first.bindings[old], first.regular[old]);
         }
     }
 
