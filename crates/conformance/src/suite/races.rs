@@ -7,6 +7,9 @@ pub(super) const TESTS: &[Test] = &[
     case!(group_agrees_on_a_racing_barrier_condition).needs(&[Need::Races]),
     case!(group_agrees_on_an_atomic_barrier_condition),
     case!(guard_applies_to_the_racing_index_that_is_used).needs(&[Need::Races]),
+    case!(guard_applies_to_the_racing_index_of_each_row).needs(&[Need::Races]),
+    case!(racing_start_keeps_a_loop_below_its_end).needs(&[Need::Races]),
+    case!(racing_divisor_is_checked_as_it_is_used).needs(&[Need::Races]),
     case!(racing_index_stays_within_its_view).may_need(&[Need::Races]),
 ];
 
@@ -103,6 +106,65 @@ fn guard_applies_to_the_racing_index_that_is_used(device: &Device) -> Result<()>
         }
     }
     within_a_view(device, |out, cell| guarded(out, cell).launch_groups(30))
+}
+
+/// The rows read the same weights, so a CPU runs several of them together.
+fn guard_applies_to_the_racing_index_of_each_row(device: &Device) -> Result<()> {
+    #[kernel(group = [8, 16])]
+    fn guarded(at: Item<2>, out: &mut [u32], cell: &mut [u32], weights: &[u32], n: usize) {
+        let ([row, col], mut index, mut sum) = (at.index(), 0, 0u32);
+        for k in 0..n {
+            sum = sum.wrapping_mul(3).wrapping_add(weights[k * n + col]);
+            sum ^= row as u32;
+        }
+        if col < n {
+            index = cell[0] as usize;
+            cell[0] = 20;
+        }
+        if index < out.len() {
+            out[index] = sum;
+        }
+    }
+    let weights = device.filled(256, 1u32)?;
+    within_a_view(device, |out, cell| {
+        guarded(out, cell, &weights, 16).launch([8, 16])
+    })
+}
+
+/// The first items start late, and the last ones early. A CPU takes the rounds that all have in common together.
+fn racing_start_keeps_a_loop_below_its_end(device: &Device) -> Result<()> {
+    #[kernel(group = 256)]
+    fn copy(at: Item, out: &mut [u32], cell: &mut [u32], x: &[u32]) {
+        let mut from = at.local();
+        let start = (!cell[0] & 15) as usize + (x[from] & 1) as usize;
+        cell[0] = 15;
+        for i in (start..out.len()).step_by(4) {
+            out[i] = x[from];
+            from += 256;
+        }
+    }
+    let x = device.zeros::<u32>(2048)?;
+    within_a_view(device, |out, cell| copy(out, cell, &x).launch(256))
+}
+
+/// The first item's divisor would be zero if it took what the last one read.
+fn racing_divisor_is_checked_as_it_is_used(device: &Device) -> Result<()> {
+    #[kernel(group = 256)]
+    fn divide(at: Item, out: &mut [u32], cell: &mut [u32]) {
+        let divisor = cell[0] as usize + at.local();
+        cell[0] = 0;
+        let quotient = 1000 / divisor;
+        at.barrier();
+        out[at] = quotient as u32;
+    }
+    let mut out = device.zeros::<u32>(256)?;
+    divide(&mut out, &mut device.filled(1, 1u32)?).launch(256)?;
+    match out.to_vec() {
+        Ok(out) => assert_eq!(out[0], 1000),
+        Err(Error::Fault(fault)) => assert!(fault.to_string().contains("zero"), "{fault}"),
+        Err(error) => return Err(error),
+    }
+    Ok(())
 }
 
 fn racing_index_stays_within_its_view(device: &Device) -> Result<()> {

@@ -21,7 +21,12 @@ impl Regular {
             (7, Some(counter)) => [&position[..last], &[counter]].concat(),
             (8, _) => {
                 let group = self.query(Query::Group, last);
-                let all = [&position[..], &self.scope.local, &self.scope.counters, &[group]];
+                let all = [
+                    &position[..],
+                    &self.scope.local,
+                    &self.scope.counters,
+                    &[group],
+                ];
                 let all = all.concat();
                 vec![self.random.pick(&all), self.random.pick(&all)]
             }
@@ -72,7 +77,10 @@ impl Regular {
             let mut axes = this.scope.position.clone();
             let axis = this.last_axis().min(this.random.below(4) as usize);
             let Term { value, most, .. } = axes[axis];
-            let (moved, reach) = (this.b.binary(BinaryOp::Add, value, offset.value), offset.most / 2);
+            let (moved, reach) = (
+                this.b.binary(BinaryOp::Add, value, offset.value),
+                offset.most / 2,
+            );
             let length = this.size(most + 1);
             let within = if this.random.one_in(3) {
                 this.b.binary(BinaryOp::Rem, moved, length)
@@ -187,7 +195,9 @@ impl Regular {
     /// Updates a bin by an operation that commutes. What an item finds there depends on the order, but the changes of
     /// the bin's square add up to the same in any.
     pub(super) fn combine(&mut self, bins: Memory, bin: Term) {
-        let combining = AtomicOp::ALL.iter().filter_map(|&op| Some((op, op.combiner()?)));
+        let combining = AtomicOp::ALL
+            .iter()
+            .filter_map(|&op| Some((op, op.combiner()?)));
         let (op, combiner) = match self.random.one_in(2) {
             true => (AtomicOp::Add, BinaryOp::Add),
             false => self.random.pick(&Vec::from_iter(combining)),
@@ -203,7 +213,10 @@ impl Regular {
             let after = self.b.binary(combiner, before, operand);
             let [before, after] = [before, after].map(|x| self.b.binary(BinaryOp::Mul, x, x));
             let change = self.b.binary(BinaryOp::Sub, after, before);
-            let (changes, first) = (self.buffer(scalar, &[1], Access::Write), self.b.constant(0u64));
+            let (changes, first) = (
+                self.buffer(scalar, &[1], Access::Write),
+                self.b.constant(0u64),
+            );
             self.b.atomic(AtomicOp::Add, changes, &[first], &[change]);
         }
     }

@@ -26,7 +26,9 @@ impl Regular {
         let x = self.b.convert(position.value, scalar);
         let slope = self.random.pick(&[1, 1, 1, 2, 3, -1, -2i64]) as u64;
         let x = self.b.with(BinaryOp::Mul, x, slope);
-        let crossing = self.random.pick(&[0, 0, 1 << 31, 1 << 32, scalar.range().0 as u64]);
+        let crossing = self
+            .random
+            .pick(&[0, 0, 1 << 31, 1 << 32, scalar.range().0 as u64]);
         let start = crossing.wrapping_sub(slope.wrapping_mul(self.random.below(position.most + 1)));
         let start = match self.random.one_in(3) {
             true => 0,
@@ -87,14 +89,20 @@ impl Regular {
             0 => self.ramp(scalar),
             1 => self.b.convert(position, scalar),
             _ => {
-                let narrow = self.random.pick(&[Scalar::U8, Scalar::I16, Scalar::I32, Scalar::U32]);
+                let narrow = self
+                    .random
+                    .pick(&[Scalar::U8, Scalar::I16, Scalar::I32, Scalar::U32]);
                 let word = self.outcome(narrow);
                 self.b.convert(word, scalar)
             }
         };
         for _ in 0..=self.random.below(4) {
-            let op = self.random.pick(&[Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor]);
-            let bits = self.random.pick(&[1, 3, 5, 17, 31, 33, 1001, 0x1_0001, 0x4000_0001]);
+            let op = self
+                .random
+                .pick(&[Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor]);
+            let bits = self
+                .random
+                .pick(&[1, 3, 5, 17, 31, 33, 1001, 0x1_0001, 0x4000_0001]);
             x = match op {
                 Add | Sub | Mul | Min | Xor if self.random.one_in(3) => {
                     let y = self.b.convert(position, scalar);

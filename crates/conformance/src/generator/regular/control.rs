@@ -58,7 +58,10 @@ impl Regular {
             this.statements();
         });
         let has_else = self.random.one_in(4);
-        let mut arms = [taken, self.arm(|this| has_else.then(|| this.statement()).unwrap_or(()))];
+        let mut arms = [
+            taken,
+            self.arm(|this| has_else.then(|| this.statement()).unwrap_or(())),
+        ];
         if self.random.one_in(3) {
             condition = self.b.unary(UnaryOp::Not, condition);
             arms.reverse();
@@ -113,13 +116,18 @@ impl Regular {
         };
         let is_closed = self.random.one_in(8);
         let has_flag = is_high || self.random.one_in(3);
-        self.stepping([first, end], step, [is_closed, has_flag], |this, counter| {
-            let count = count + u64::from(is_closed);
-            let offset = this.b.binary(BinaryOp::Sub, counter, first);
-            (this.scope.counters).push(Term::loose(offset, count.saturating_sub(1)));
-            this.scope.rounds *= count.max(1);
-            fill(this);
-        });
+        self.stepping(
+            [first, end],
+            step,
+            [is_closed, has_flag],
+            |this, counter| {
+                let count = count + u64::from(is_closed);
+                let offset = this.b.binary(BinaryOp::Sub, counter, first);
+                (this.scope.counters).push(Term::loose(offset, count.saturating_sub(1)));
+                this.scope.rounds *= count.max(1);
+                fill(this);
+            },
+        );
     }
 
     /// A loop over `0..count`, with a constant count.
@@ -139,27 +147,35 @@ impl Regular {
             true => (Query::Global, self.range[last]),
             false => (Query::Local, self.group[last]),
         };
-        let (first, step) = (self.query(query, last), items + self.random.pick(&[0, 0, 0, 3]));
+        let (first, step) = (
+            self.query(query, last),
+            items + self.random.pick(&[0, 0, 0, 3]),
+        );
         let rounds = self.random.pick(&[1, 2, 3, 3, 4]);
         let count = (rounds * step - self.random.pick(&[0, 0, 1, step / 2, step - 1])).max(1);
         let is_closed = self.random.one_in(5);
         let end = self.size(count - u64::from(is_closed));
         let has_flag = self.random.one_in(2);
-        self.stepping([first.value, end], step, [is_closed, has_flag], |this, value| {
-            let mut place = Term {
-                value,
-                most: count - 1,
-                ..first
-            };
-            if query == Query::Local {
-                let (group, pitch) = (this.query(Query::Group, last), this.size(count));
-                place = this.joined(group, (pitch, count), place);
-            }
-            this.scope.position[last] = place;
-            this.scope.converged = false;
-            this.scope.rounds *= rounds;
-            this.rounds();
-        });
+        self.stepping(
+            [first.value, end],
+            step,
+            [is_closed, has_flag],
+            |this, value| {
+                let mut place = Term {
+                    value,
+                    most: count - 1,
+                    ..first
+                };
+                if query == Query::Local {
+                    let (group, pitch) = (this.query(Query::Group, last), this.size(count));
+                    place = this.joined(group, (pitch, count), place);
+                }
+                this.scope.position[last] = place;
+                this.scope.converged = false;
+                this.scope.rounds *= rounds;
+                this.rounds();
+            },
+        );
     }
 
     /// A loop from a first value to an end. With a flag it is what `step_by` becomes, which stops before it would wrap.
@@ -170,7 +186,11 @@ impl Regular {
         [is_closed, has_flag]: [bool; 2],
         fill: impl FnOnce(&mut Self, Value),
     ) {
-        let test = if is_closed { CompareOp::Le } else { CompareOp::Lt };
+        let test = if is_closed {
+            CompareOp::Le
+        } else {
+            CompareOp::Lt
+        };
         let new_step = |this: &mut Self| match step == 1 {
             true => this.number(1),
             false => this.size(step),

@@ -119,7 +119,10 @@ impl Regular {
             let last = self.number(me.most);
             let is_last = self.b.compare(CompareOp::Eq, me.value, last);
             self.when(is_last, |this| {
-                let (beyond, value) = (this.b.with(BinaryOp::Add, slot, width), this.outcome(scalar));
+                let (beyond, value) = (
+                    this.b.with(BinaryOp::Add, slot, width),
+                    this.outcome(scalar),
+                );
                 let beyond = this.b.with(BinaryOp::Min, beyond, length - 1);
                 this.store(tile, beyond, value);
             });
@@ -190,7 +193,10 @@ impl Regular {
     /// The steps of a scan, or of a sorting network.
     fn exchange(&mut self) {
         let (parts, pitch, slot) = self.parts();
-        let (me, is_scan) = (self.scope.local[self.last_axis()].value, self.random.one_in(2));
+        let (me, is_scan) = (
+            self.scope.local[self.last_axis()].value,
+            self.random.one_in(2),
+        );
         self.halving(pitch.min(32) / 2, |this, gap| {
             if is_scan {
                 let has_other = this.b.compare(CompareOp::Ge, me, gap);

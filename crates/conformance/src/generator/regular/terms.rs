@@ -158,7 +158,10 @@ impl Regular {
                     self.b.compare(CompareOp::Lt, value, edge),
                     self.b.binary(Sub, value, edge),
                 );
-                (self.b.select(is_near, zero, less), most.saturating_sub(some))
+                (
+                    self.b.select(is_near, zero, less),
+                    most.saturating_sub(some),
+                )
             }
             10 => {
                 let shifted = self.b.with(Add, value, 200);
