@@ -50,6 +50,126 @@ const PLANTS: &[Plant] = &[
         right: "self.order(kernel, y, x, 0)",
         wrong: "self.order(kernel, y, x, 1)",
     },
+    Plant {
+        what: "versions: an index may equal its length",
+        file: "passes/version.rs",
+        right: "bounds.ordered(index, length, 1)",
+        wrong: "bounds.ordered(index, length, 0)",
+    },
+    Plant {
+        what: "bounds of a run: its last item is left out",
+        file: "bounds.rs",
+        right: "self.b.by(BinaryOp::Sub, ends[1], 1)",
+        wrong: "self.b.by(BinaryOp::Sub, ends[1], 2)",
+    },
+    Plant {
+        what: "counters: a flag is dropped although its last value is used",
+        file: "analysis/counters.rs",
+        right: "&& only_ends(kernel, inst, head.params[place])",
+        wrong: "&& (only_ends(kernel, inst, head.params[place]) || place > 0)",
+    },
+    Plant {
+        what: "unrolling: a loop gives what it carried at first",
+        file: "passes/unroll.rs",
+        right: "carried = r.inline(body);",
+        wrong: "r.inline(body);",
+    },
+    Plant {
+        what: "private arrays: one that is indexed at run time becomes values",
+        file: "passes/promote_arrays.rs",
+        right: "!indexed.contains(memory)",
+        wrong: "!indexed.contains(memory) || true",
+    },
+    Plant {
+        what: "loop order: all items take the rounds of the first",
+        file: "passes/order_loops.rs",
+        right: "end.low, first.high",
+        wrong: "end.low, first.low",
+    },
+    Plant {
+        what: "loop order: a guard is taken to hold for an item too many",
+        file: "bounds/conditions.rs",
+        right: "true => self.ordered(x, y, 1),",
+        wrong: "true => self.ordered(x, y, 0),",
+    },
+    Plant {
+        what: "busy items: `me <= end` is taken for `me < end`",
+        file: "passes/widen/busy.rs",
+        right: "Some((me, end, false))",
+        wrong: "Some((me, end, _))",
+    },
+    Plant {
+        what: "jammed rows: a guard is tested for the last row only",
+        file: "passes/widen/rows.rs",
+        right: "all = self.b.and(all, here);",
+        wrong: "all = here;",
+    },
+    Plant {
+        what: "shuffles: a strided read takes an element too many",
+        file: "passes/widen/shuffles.rs",
+        right: "span + 1 - lanes",
+        wrong: "span + 2 - lanes",
+    },
+    Plant {
+        what: "shuffles: a read overtakes a write that waits for its neighbours",
+        file: "passes/widen/shuffles.rs",
+        right: "from == base && !found.contains_key(&place)",
+        wrong: "from == base",
+    },
+    Plant {
+        what: "shuffles: a mask stays as it is where lanes change places",
+        file: "passes/widen/shuffles.rs",
+        right: "self.rule.mask.map(|mask| flip(self, mask))",
+        wrong: "self.rule.mask",
+    },
+    Plant {
+        what: "transposed reads: a block starts with a round too few left",
+        file: "passes/widen/transpose.rs",
+        right: "CompareOp::Ge, left, ROUNDS.into()",
+        wrong: "CompareOp::Ge, left, u64::from(ROUNDS) - 1",
+    },
+    Plant {
+        what: "scratch: a group finds what the one before wrote late",
+        file: "passes/widen/scratch.rs",
+        right: "writes(region) == writes(body)",
+        wrong: "writes(region) >= writes(body)",
+    },
+    Plant {
+        what: "scratch: a blended store ignores its mask",
+        file: "passes/legalise.rs",
+        right: "b.select(self.mask, value, there)",
+        wrong: "b.select(self.mask, value, value)",
+    },
+    Plant {
+        what: "atomics on one address: a lane sees its own update",
+        file: "passes/widen/atomics.rs",
+        right: "[Fold::Reduce, Fold::Exclusive]",
+        wrong: "[Fold::Reduce, Fold::Inclusive]",
+    },
+    Plant {
+        what: "narrowing: a shift loses the high word",
+        file: "passes/simplify/narrow.rs",
+        right: "is_short() && self.fits(args[0])",
+        wrong: "is_short()",
+    },
+    Plant {
+        what: "division: a reciprocal is too coarse for large numbers",
+        file: "passes/legalise/division.rs",
+        right: "<< bits < power",
+        wrong: "<< (bits - 2) < power",
+    },
+    Plant {
+        what: "division: a whole quotient is rounded below itself",
+        file: "passes/legalise/division.rs",
+        right: "1.0 + 0.5f64.powi(digits as i32 - 4)",
+        wrong: "1.0",
+    },
+    Plant {
+        what: "signed division: a divisor of -1 is taken for 1",
+        file: "passes/widen/values.rs",
+        right: "own = self.b.and(own, is_safe);",
+        wrong: "own = self.b.binary(BinaryOp::Or, own, is_safe);",
+    },
 ];
 
 /// Fails unless each miscompile is found.
@@ -108,7 +228,7 @@ fn fuzzer_fails(workspace: &Path, folder: &Path) -> Result<bool> {
     }
     let mut fuzz = Command::new(folder.join("debug/fuzz"));
     let status = fuzz
-        .args(["--on=passes", "--cases", CASES, "--out"])
+        .args(["--on=passes", "--shrink=0", "--cases", CASES, "--out"])
         .arg(folder.join("cases"))
         .status()?;
     match status.code() {

@@ -45,6 +45,8 @@ fn quick_run_agrees_and_tells_what_it_reached() {
         "passes    60 agree",
         " barrier ",
         " gather ",
+        " run_start ",
+        " unzip ",
     ] {
         assert!(text.contains(expected), "no `{expected}` in {text}");
     }

@@ -18,5 +18,7 @@ macro_rules! saved {
 pub(crate) const TESTS: &[Test] = &[
     saved!("ballot_in_a_loop_with_a_barrier"),
     saved!("group_scan_in_a_loop"),
+    saved!("loop_gives_its_flag"),
     saved!("one_lane_stores_a_narrowed_value"),
+    saved!("shared_out_loop_computes_its_step"),
 ];
