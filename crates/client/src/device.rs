@@ -191,13 +191,18 @@ impl Device {
         buffer: &RawBuffer,
         what: impl FnOnce() -> String,
     ) -> Result<()> {
-        if buffer.device() == self {
+        self.check_same(buffer.device(), what)
+    }
+
+    #[doc(hidden)]
+    pub fn check_same(&self, other: &Self, what: impl FnOnce() -> String) -> Result<()> {
+        if other == self {
             return Ok(());
         }
         Err(Error::WrongDevice {
             what: what(),
             expected: self.info().runtime.clone(),
-            found: buffer.device().info().runtime.clone(),
+            found: other.info().runtime.clone(),
         })
     }
 

@@ -179,6 +179,25 @@ pub enum Error {
         strides: Vec<isize>,
     },
 
+    /// The shapes of two arrays do not fit an operation.
+    #[error("`{operation}` cannot take the shapes {left:?} and {right:?}\n  {rule}")]
+    #[non_exhaustive]
+    Shapes {
+        operation: String,
+        left: Vec<usize>,
+        right: Vec<usize>,
+        rule: String,
+    },
+
+    /// An operation on arrays was given something else that it cannot take.
+    #[error("{what}: {reason}\n  {remedy}")]
+    #[non_exhaustive]
+    Operation {
+        what: String,
+        reason: String,
+        remedy: String,
+    },
+
     /// A view was asked for that the buffer cannot give.
     #[error("a buffer of shape {shape:?} has no such view\n  {reason}")]
     #[non_exhaustive]
@@ -422,6 +441,51 @@ impl Error {
         Self::OutOfMemory {
             bytes,
             cause: Some(cause.to_string()),
+        }
+    }
+
+    /// An [`Error::Shapes`].
+    pub fn shapes(
+        operation: &str,
+        left: &[usize],
+        right: &[usize],
+        rule: impl Into<String>,
+    ) -> Self {
+        Self::Shapes {
+            operation: operation.into(),
+            left: left.into(),
+            right: right.into(),
+            rule: rule.into(),
+        }
+    }
+
+    /// An [`Error::Operation`].
+    pub fn operation(
+        what: impl Into<String>,
+        reason: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self::Operation {
+            what: what.into(),
+            reason: reason.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    /// An [`Error::WrongElement`].
+    pub fn wrong_element(what: impl Into<String>, expected: Scalar, found: Scalar) -> Self {
+        let what = what.into();
+        Self::WrongElement {
+            what,
+            expected,
+            found,
+        }
+    }
+
+    /// An [`Error::ShapeTooLarge`].
+    pub fn shape_too_large(shape: &[usize]) -> Self {
+        Self::ShapeTooLarge {
+            shape: shape.into(),
         }
     }
 

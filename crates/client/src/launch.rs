@@ -93,6 +93,28 @@ impl<'a> RawLaunch<'a> {
         self
     }
 
+    /// The launch of another kernel, which takes more arguments after these.
+    #[doc(hidden)]
+    pub fn __extended(mut self, kernel: Verified, args: impl Iterator<Item = Arg<'a>>) -> Self {
+        self.args.extend(args);
+        Self {
+            kernel,
+            tables: None,
+            ..self
+        }
+    }
+
+    /// The arguments, with the tables once the device is known.
+    #[doc(hidden)]
+    pub fn __arguments(&self) -> Result<&[Arg<'a>]> {
+        self.no_tables.clone().map_or(Ok(&self.args), Err)
+    }
+
+    /// The kernel.
+    pub fn kernel(&self) -> &Verified {
+        &self.kernel
+    }
+
     /// Sets the number of items in a group along each axis. Without it the kernel's own shape holds, or one is picked.
     pub fn group(mut self, shape: &[u32]) -> Self {
         self.group = Some(shape.into());

@@ -19,6 +19,7 @@ mod geometry;
 mod group;
 mod info;
 mod launch;
+mod lend;
 mod outline;
 mod output;
 mod partial;
@@ -48,6 +49,7 @@ pub use finding::{NanOrigin, Race, RaceScope, Touch, TouchKind, UnwrittenRead};
 pub use half::{bf16, f16};
 pub use info::{DeviceInfo, DeviceKind, Feature, Limits};
 pub use launch::{Arg, RawLaunch};
+pub use lend::{AsBuffer, AsBufferMut};
 #[doc(hidden)]
 pub use outline::{Outline, Outlined, Variant};
 pub use output::{Output, capture_output};

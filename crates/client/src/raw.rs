@@ -62,6 +62,11 @@ impl RawBuffer {
         self.geometry.is_contiguous()
     }
 
+    /// Whether another handle has its allocation too.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.allocation) > 1
+    }
+
     /// The allocation, for the runtime that made it.
     pub fn storage(&self) -> &Arc<dyn Storage> {
         &self.allocation.storage

@@ -32,12 +32,13 @@
 
 mod select;
 
+pub use lanework_array as array;
 pub use lanework_check::Checks;
 pub use lanework_client::{
-    Arg, Buffer, Data, Device, DeviceInfo, DeviceKind, Element, Error, Explanation, Fault, Feature,
-    FloatElement, KernelTime, LaunchTime, Limits, NanOrigin, Output, Prefetch, Profile, Race,
-    RaceScope, RawBuffer, RawLaunch, Result, Runtime, Shape, ToDevice, Touch, TouchKind,
-    UnwrittenRead, Widest, WithFloats, Zeros, capture_output, runtime,
+    Arg, AsBuffer, AsBufferMut, Buffer, Data, Device, DeviceInfo, DeviceKind, Element, Error,
+    Explanation, Fault, Feature, FloatElement, KernelTime, LaunchTime, Limits, NanOrigin, Output,
+    Prefetch, Profile, Race, RaceScope, RawBuffer, RawLaunch, Result, Runtime, Shape, ToDevice,
+    Touch, TouchKind, UnwrittenRead, Widest, WithFloats, Zeros, capture_output, runtime,
 };
 pub use lanework_ir as ir;
 pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
@@ -56,6 +57,7 @@ pub use select::{
 
 /// What kernels and their callers need: `use lanework::prelude::*`.
 pub mod prelude {
+    pub use lanework_array::Array;
     pub use lanework_client::{Buffer, Data, Device, ToDevice, Zeros};
     pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
     pub use lanework_lang::{Atomic, Float, Item, View, bf16, f16, shared};

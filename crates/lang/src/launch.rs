@@ -1,7 +1,9 @@
 //! A kernel with its arguments.
 
-use lanework_client::{Arg, Buffer, Data, Device, Error, Explanation, RawLaunch, Result, Shape};
-use lanework_ir::{Const, Verified};
+use lanework_client::{
+    Arg, AsBuffer, AsBufferMut, Data, Device, Error, Explanation, RawLaunch, Result, Shape,
+};
+use lanework_ir::{Const, Layout, Verified};
 use smallvec::SmallVec;
 
 use crate::cache::Cache;
@@ -98,6 +100,8 @@ pub struct Arguments<'a> {
     constants: SmallVec<[Const; 8]>,
     /// Whether the first buffer that may be written is made of planes.
     planar_output: Option<bool>,
+    /// That of the first argument which has no elements to give.
+    error: Option<Box<Error>>,
 }
 
 impl<'a> Arguments<'a> {
@@ -107,6 +111,7 @@ impl<'a> Arguments<'a> {
             passed: SmallVec::with_capacity(count),
             constants: SmallVec::new(),
             planar_output: None,
+            error: None,
         }
     }
 
@@ -121,15 +126,33 @@ impl<'a> Arguments<'a> {
     }
 
     /// Adds a buffer that is only read.
-    pub fn read<T: Data, const D: usize>(&mut self, buffer: &'a Buffer<T, D>) {
-        self.passed.extend(buffer.__parts().iter().map(Arg::Read));
+    pub fn read<T: Data, const D: usize>(
+        &mut self,
+        buffer: &'a impl AsBuffer<T, D>,
+        layout: Layout,
+    ) {
+        match buffer.__lend(layout) {
+            Ok(parts) => self.passed.extend(parts.iter().map(Arg::Read)),
+            Err(error) => self.fail(error),
+        }
     }
 
     /// Adds a buffer that may be written.
-    pub fn write<T: Data, const D: usize>(&mut self, buffer: &'a mut Buffer<T, D>) {
+    pub fn write<T: Data, const D: usize>(
+        &mut self,
+        buffer: &'a mut impl AsBufferMut<T, D>,
+        layout: Layout,
+    ) {
         self.planar_output.get_or_insert(T::plain().is_none());
-        self.passed
-            .extend(buffer.__parts_mut().iter_mut().map(Arg::Write));
+        match buffer.__lend_mut(layout) {
+            Ok(parts) => self.passed.extend(parts.iter_mut().map(Arg::Write)),
+            Err(error) => self.fail(error),
+        }
+    }
+
+    #[cold]
+    fn fail(&mut self, error: Error) {
+        self.error.get_or_insert(Box::new(error));
     }
 }
 
@@ -148,7 +171,11 @@ where
         passed,
         constants,
         planar_output,
+        error,
     } = arguments;
+    if let Some(error) = error {
+        return Launch(Err(*error));
+    }
     let kernel = cache.get_or_lower(std::any::TypeId::of::<Source>(), &constants, &|| {
         let _span = tracing::debug_span!("build_ir", kernel = name).entered();
         on_a_deep_stack(name, &|| {

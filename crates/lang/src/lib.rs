@@ -103,9 +103,10 @@ pub mod __facade {
 #[doc(hidden)]
 pub mod __private {
     pub use lanework_client::{
-        Buffer, Data, Destination, Kind, Record, Result, Transfer, WithFloats,
+        AsBuffer, AsBufferMut, Buffer, Data, Destination, Kind, Record, Result, Transfer,
+        WithFloats,
     };
-    pub use lanework_ir::{Const, Scalar};
+    pub use lanework_ir::{Const, Layout, Scalar};
 
     pub use crate::cache::Cache;
     pub use crate::launch::{Arguments, Launch, launch};

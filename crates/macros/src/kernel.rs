@@ -231,9 +231,12 @@ impl Parameter {
             ));
         }
         let memory = &reference.elem;
-        let (element, rank) = match (bare(memory), arguments_of(memory, "View").as_deref()) {
-            (Type::Slice(slice), _) => (&*slice.elem, quote!(1)),
-            (_, Some([GenericArgument::Type(element), rank])) => (element, quote!(#rank)),
+        let (element, rank, layout) = match (bare(memory), arguments_of(memory, "View").as_deref())
+        {
+            (Type::Slice(slice), _) => (&*slice.elem, quote!(1), quote!(Contiguous)),
+            (_, Some([GenericArgument::Type(element), rank])) => {
+                (element, quote!(#rank), quote!(Strided))
+            }
             _ => {
                 let message = "a kernel takes references only to slices and `View`s: \
                                pass a buffer as `&[T]` or `&View<T, D>`, and anything else by value";
@@ -244,13 +247,13 @@ impl Parameter {
             Some([GenericArgument::Type(inner)]) => (inner, true),
             _ => (element, reference.mutability.is_some()),
         };
-        let (mutability, access) = match writes {
-            true => (quote!(mut), quote!(write)),
-            false => (quote!(), quote!(read)),
+        let (mutability, access, lender) = match writes {
+            true => (quote!(mut), quote!(write), quote!(AsBufferMut)),
+            false => (quote!(), quote!(read), quote!(AsBuffer)),
         };
         Ok(Self {
-            input: quote!(#name: &'launch #mutability #root::Buffer<#element, #rank>),
-            pass: quote!(#arguments.#access(#name);),
+            input: quote!(#name: &'launch #mutability impl #root::#lender<#element, #rank>),
+            pass: quote!(#arguments.#access::<#element, #rank>(#name, #root::Layout::#layout);),
             declaration: quote_spanned!(span=> __lanework_signature.#access::<#memory, _>(#text);),
             borrows: true,
         })

@@ -1,0 +1,124 @@
+//! Which kernels run, and arrays in the user's own.
+
+use lanework::array::Keep;
+use lanework::prelude::*;
+use lanework::{Error, Result};
+
+use crate::support::*;
+
+tests!(
+    a_chain_is_one_kernel,
+    a_loop_does_not_grow_a_chain,
+    many_operands,
+    arrays_pass_into_kernels,
+    a_write_leaves_others_alone
+);
+
+fn kernels<T>(device: &Device, work: impl FnOnce() -> Result<T>) -> Result<Vec<String>> {
+    let (result, profile) = device.profile(work)?;
+    result?;
+    Ok(profile
+        .launches()
+        .iter()
+        .map(|launch| launch.kernel.clone())
+        .collect())
+}
+
+fn a_chain_is_one_kernel(device: &Device) -> Result<()> {
+    let a = Array::<f32>::arange(device, [70, 90])?.eval()?;
+    let b = Array::<f32>::arange(device, 70)?.eval()?;
+    let turned = a.transpose()?;
+    let chain = || ((&turned * 0.001 + &b).sigmoid() - 0.5).maximum(0.1).sqrt();
+    assert_eq!(kernels(device, || chain().to_vec())?, ["elementwise"]);
+    assert_eq!(
+        kernels(device, || chain().sum(..)?.to_vec())?,
+        ["reduce_rows"]
+    );
+    assert_eq!(
+        kernels(device, || chain().mean(Keep(0))?.to_vec())?,
+        ["reduce_columns"]
+    );
+    assert_eq!(
+        kernels(device, || chain().variance(1, 1)?.to_vec())?,
+        ["reduce_rows"]
+    );
+    assert_eq!(
+        kernels(device, || chain().gt(0.3).all(..)?.to_vec())?,
+        ["reduce_rows"]
+    );
+    let views = || {
+        a.slice(0, 1..)?
+            .reverse(1)?
+            .reshape([23, 3, 90])?
+            .broadcast([2, 23, 3, 90])?
+            .eval()
+    };
+    assert_eq!(kernels(device, views)?, [""; 0]);
+    Ok(())
+}
+
+fn a_loop_does_not_grow_a_chain(device: &Device) -> Result<()> {
+    let (mut x, mut want) = (Array::<u32>::arange(device, 5)?, [0_u32, 1, 2, 3, 4]);
+    for _ in 0..3000 {
+        x = &x * &x + &x + 1;
+        want = want.map(|x| x.wrapping_mul(x).wrapping_add(x).wrapping_add(1));
+    }
+    assert_eq!(x.to_vec()?, want);
+    Ok(())
+}
+
+fn many_operands(device: &Device) -> Result<()> {
+    let mut sum = Array::zeros(device, 2)?;
+    for term in 0..50 {
+        sum += Array::upload(device, 2, &[term, 1])?;
+    }
+    assert_eq!(sum.argmax(0)?.item()?, 0);
+    assert_eq!(sum.to_vec()?, [1225, 50]);
+    Ok(())
+}
+
+#[kernel]
+fn add_flat(at: Item, y: &mut [i32], x: &[i32]) {
+    y[at] += x[at];
+}
+
+#[kernel]
+fn add_rows(at: Item<2>, y: &mut View<i32, 2>, x: &View<i32, 2>) {
+    y[at] += x[at];
+}
+
+fn arrays_pass_into_kernels(device: &Device) -> Result<()> {
+    let x = Array::<i32>::arange(device, [3, 2])?.transpose()?;
+    let mut y = Array::zeros(device, [2, 3])?;
+    add_flat(&mut y, &x).launch_over_output()?;
+    add_rows(&mut y, &(&x * 10)).launch_over_output()?;
+    assert_eq!(y.to_vec()?, [0, 22, 44, 11, 33, 55]);
+    assert!(matches!(
+        add_rows(&mut y, &x.at(0, 0)?).launch([2, 3]),
+        Err(Error::WrongRank { .. })
+    ));
+    assert_error(
+        add_rows(&mut y, &(&x + x.transpose()?)).launch([2, 3]),
+        &["[2, 3]", "[3, 2]"],
+    );
+    Ok(())
+}
+
+fn a_write_leaves_others_alone(device: &Device) -> Result<()> {
+    let mut x = Array::upload(device, 3, &[1, 2, 3])?;
+    let (clone, view, waiting) = (x.clone(), x.slice(0, 1..)?, &x * 2);
+    add_flat(&mut x, &clone).launch(3)?;
+    assert_eq!(
+        kernels(device, || add_flat(&mut x, &clone).launch(3))?,
+        ["add_flat"],
+        "it is not copied again"
+    );
+    assert_eq!(x.to_vec()?, [3, 6, 9]);
+    let mut buffer = clone.clone().into_buffer::<1>()?;
+    buffer.fill(0)?;
+    assert_eq!(
+        [clone.to_vec()?, view.to_vec()?, waiting.to_vec()?],
+        [vec![1, 2, 3], vec![2, 3], vec![2, 4, 6]]
+    );
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Each test of the array library runs on every runtime, as `RUNTIME::MODULE::TEST`. On `check` a race or a read of unwritten
+//! memory fails it.
+
+#[macro_use]
+mod support;
+
+mod elementwise;
+mod fusion;
+mod reductions;
+mod views;
+
+// Ordering and moving elements.
+
+// Linear algebra.
+
+// Neural networks.
+
+// Tuning, files and other crates.
+
+use std::process::ExitCode;
+use std::sync::{PoisonError, RwLock};
+
+use lanework::Error;
+use libtest_mimic::{Arguments, Trial};
+
+use self::support::Test;
+
+const RUNTIMES: [&str; 4] = ["check", "cranelift", "mlir", "wgpu"];
+
+const MODULES: &[&[Test]] = &[
+    elementwise::TESTS,
+    fusion::TESTS,
+    reductions::TESTS,
+    views::TESTS,
+    // Ordering and moving elements.
+
+    // Linear algebra.
+
+    // Neural networks.
+
+    // Tuning, files and other crates.
+];
+
+/// The modules whose tests take a profile or call `sync`, which see all the work on a device.
+const ALONE: &[&str] = &["::fusion::"];
+static TURNS: RwLock<()> = RwLock::new(());
+
+fn main() -> ExitCode {
+    let mut trials = Vec::new();
+    for runtime in RUNTIMES {
+        let device = lanework::device_named(runtime);
+        // Any other error is left for the tests to fail with.
+        let is_absent = matches!(device, Err(Error::Unavailable { .. }));
+        if let (true, Err(error)) = (is_absent, &device) {
+            eprintln!("{runtime}: not run: {error}");
+        }
+        for &(path, test) in MODULES.iter().copied().flatten() {
+            let (name, device) = (path.replacen("array", runtime, 1), device.clone());
+            let is_alone = ALONE.iter().any(|module| path.contains(module));
+            let trial = Trial::test(name, move || {
+                let _alone =
+                    is_alone.then(|| TURNS.write().unwrap_or_else(PoisonError::into_inner));
+                let _together =
+                    (!is_alone).then(|| TURNS.read().unwrap_or_else(PoisonError::into_inner));
+                Ok(test(&device?)?)
+            });
+            trials.push(trial.with_ignored_flag(is_absent));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

@@ -1,0 +1,40 @@
+//! N-dimensional arrays and tuned algorithms on every Lanework device. Programs use this as `lanework::array`.
+//!
+//! ```
+//! use lanework_array::Array;
+//!
+//! # let device = lanework_client::Device::new(lanework_check::runtime()?);
+//! let a = Array::upload(&device, [2, 3], &[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+//! let b = Array::upload(&device, 3, &[10.0, 20.0, 30.0])?;
+//! let row_sums = (&a * 2.0 + &b).sum(1)?; // one kernel
+//! assert_eq!(row_sums.to_vec()?, [72.0, 90.0]);
+//! # Ok::<(), lanework_client::Error>(())
+//! ```
+
+#[macro_use]
+mod dispatch;
+
+mod array;
+mod axes;
+mod create;
+mod display;
+mod elementwise;
+mod kind;
+mod lazy;
+mod monoid;
+mod operators;
+mod reduce;
+mod views;
+
+// Ordering and moving elements.
+
+// Linear algebra.
+
+// Neural networks.
+
+// Tuning, files and other crates.
+
+pub use array::Array;
+pub use axes::{Axes, Axis, Dims, Keep};
+pub use kind::{Dynamic, FloatKind, Kind, Operand};
+pub use monoid::Monoid;
