@@ -63,6 +63,10 @@ fn cli() -> Command {
         "scaling",
         "Compares one thread with two, and some data with ten times as much: [--json FILE] [CASE]...",
     );
+    let array = passing_on(
+        "array",
+        "Times and verifies the array library: [--peers] [--install] [--json FILE] [CASE]...",
+    );
     let gpu = passing_on(
         "gpu",
         "Times the workloads on wgpu, beside hand-written WGSL: [--json FILE] [CASE]...",
@@ -73,7 +77,7 @@ fn cli() -> Command {
     );
     let bench = Command::new("bench")
         .about("Runs a benchmark in release mode")
-        .subcommands([kernels, latency, scaling, gpu, compile])
+        .subcommands([kernels, latency, scaling, array, gpu, compile])
         .subcommand_required(true)
         .arg_required_else_help(true);
     let fuzz = passing_on(

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 
-use crate::{Job, JobResult as Result};
+use crate::JobResult as Result;
 
 /// Long enough to wake the cores and their widest vectors, and to fill the caches.
 const WARM_UP: Duration = Duration::from_millis(20);
@@ -16,12 +16,12 @@ const TICK: Duration = Duration::from_millis(10);
 const MOST_BUSY: Duration = Duration::from_secs(10);
 
 /// Warms a job up, gives the milliseconds of each of some launches, and waits until the process is idle.
-pub fn turn(job: &mut dyn Job, launches: usize) -> Result<Vec<f64>> {
+pub fn turn(launch: &mut dyn FnMut() -> Result<()>, launches: usize) -> Result<Vec<f64>> {
     let start = Instant::now();
     while start.elapsed() < WARM_UP {
-        job.run()?;
+        launch()?;
     }
-    let times = (0..launches).map(|_| Ok(timed(|| job.run())?.1));
+    let times = (0..launches).map(|_| Ok(timed(&mut *launch)?.1));
     let times = times.collect::<Result<_>>()?;
     settle()?;
     Ok(times)

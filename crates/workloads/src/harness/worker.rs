@@ -169,7 +169,7 @@ impl Server<'_> {
             }
             Request::Turn(launches) => {
                 let job = self.job.as_deref_mut().ok_or("no task is loaded")?;
-                json!(turn(job, launches)?)
+                json!(turn(&mut || job.run(), launches)?)
             }
             Request::FirstResult => {
                 let case = named("softmax")?.case(Size::Small);

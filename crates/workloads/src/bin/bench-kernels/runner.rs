@@ -159,7 +159,7 @@ enum Ready<'a> {
 impl Ready<'_> {
     fn time(&mut self, launches: usize) -> Result<Vec<f64>> {
         match self {
-            Self::Cpu(job) => turn(&mut **job, launches),
+            Self::Cpu(job) => turn(&mut || job.run(), launches),
             Self::Adapter(job) => (0..launches).map(|_| Ok(timed(|| job.run())?.1)).collect(),
             Self::Peer(worker) => worker.turn(launches),
         }
