@@ -27,6 +27,9 @@ mod reduce;
 mod views;
 
 // Ordering and moving elements.
+mod gather;
+mod join;
+mod lines;
 
 // Linear algebra.
 

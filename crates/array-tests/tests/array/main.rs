@@ -10,6 +10,7 @@ mod reductions;
 mod views;
 
 // Ordering and moving elements.
+mod moving;
 
 // Linear algebra.
 
@@ -33,7 +34,7 @@ const MODULES: &[&[Test]] = &[
     reductions::TESTS,
     views::TESTS,
     // Ordering and moving elements.
-
+    moving::TESTS,
     // Linear algebra.
 
     // Neural networks.
