@@ -36,6 +36,14 @@ mod lines;
 // Neural networks.
 
 // Tuning, files and other crates.
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+mod disk;
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+mod files;
+#[cfg(feature = "ndarray")]
+mod host;
+#[cfg(feature = "safetensors")]
+pub use files::Safetensors;
 
 pub use array::Array;
 pub use axes::{Axes, Axis, Dims, Keep};

@@ -17,6 +17,7 @@ mod moving;
 // Neural networks.
 
 // Tuning, files and other crates.
+mod files;
 
 use std::process::ExitCode;
 use std::sync::{PoisonError, RwLock};
@@ -40,6 +41,7 @@ const MODULES: &[&[Test]] = &[
     // Neural networks.
 
     // Tuning, files and other crates.
+    files::TESTS,
 ];
 
 /// The modules whose tests take a profile or call `sync`, which see all the work on a device.
