@@ -61,6 +61,16 @@ impl<T: Kind> Array<T> {
         Ok(Self::of(self.node()?.flat()?.reshape(self.shape()?)?))
     }
 
+    /// The array on a device. Unless it is there already, it is copied by way of the host.
+    pub fn to(&self, device: &Device) -> Result<Self> {
+        if self.device()? == device {
+            return Ok(self.clone());
+        }
+        let mut buffer = device.unwritten_raw(self.element()?, self.shape()?)?;
+        buffer.write_bytes(&self.raw()?.to_bytes()?)?;
+        Ok(Self::of(buffer))
+    }
+
     /// The buffer that holds the elements, with any strides.
     pub fn raw(&self) -> Result<&RawBuffer> {
         self.node()?.data()

@@ -22,7 +22,7 @@ impl<T: Element + Kind> Array<T> {
 
     /// An array of zeros, or of `false`.
     pub fn zeros(device: &Device, shape: impl Dims) -> Result<Self> {
-        Array::filled_with(device, shape.dims(), Const::zero(T::SCALAR)).map(Array::retyped)
+        Array::zeros_of(device, shape.dims(), T::SCALAR).map(Array::retyped)
     }
 
     /// 0, 1, 2 and so on in row-major order, each cast to `T`.
@@ -36,6 +36,11 @@ impl Array<Dynamic> {
     /// [`Array::filled`], with the type of the value.
     pub fn filled_with(device: &Device, shape: impl Dims, value: Const) -> Result<Self> {
         Self::source(device, shape.dims(), value.scalar(), Step::Scalar(value))
+    }
+
+    /// [`Array::zeros`], of a type that is known at run time.
+    pub fn zeros_of(device: &Device, shape: impl Dims, element: Scalar) -> Result<Self> {
+        Self::filled_with(device, shape, Const::zero(element))
     }
 
     /// Each element's place in row-major order, as a `u64` that a GPU narrows.

@@ -111,6 +111,12 @@ pub(crate) fn converted(number: Const, to: Scalar) -> Result<Const> {
     })
 }
 
+/// A number, rounded to a float type.
+#[lanework_lang::device]
+pub(crate) fn float<F: Float>(number: f64) -> F {
+    number as F
+}
+
 /// The value of a float.
 pub(crate) fn as_f64(number: Const) -> f64 {
     match (number.scalar(), number.bits()) {

@@ -34,6 +34,9 @@ mod lines;
 // Linear algebra.
 
 // Neural networks.
+mod nn;
+
+pub use nn::{Attention, Window};
 
 // Tuning, files and other crates.
 #[cfg(any(feature = "npy", feature = "safetensors"))]

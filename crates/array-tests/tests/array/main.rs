@@ -15,6 +15,8 @@ mod moving;
 // Linear algebra.
 
 // Neural networks.
+mod attention;
+mod layers;
 
 // Tuning, files and other crates.
 mod files;
@@ -39,7 +41,8 @@ const MODULES: &[&[Test]] = &[
     // Linear algebra.
 
     // Neural networks.
-
+    attention::TESTS,
+    layers::TESTS,
     // Tuning, files and other crates.
     files::TESTS,
 ];
