@@ -32,6 +32,7 @@ mod join;
 mod lines;
 
 // Linear algebra.
+mod linalg;
 
 // Neural networks.
 mod nn;
@@ -51,4 +52,5 @@ pub use files::Safetensors;
 pub use array::Array;
 pub use axes::{Axes, Axis, Dims, Keep};
 pub use kind::{Dynamic, FloatKind, Kind, Operand};
+pub use linalg::Activation;
 pub use monoid::Monoid;

@@ -13,6 +13,7 @@ mod views;
 mod moving;
 
 // Linear algebra.
+mod matmul;
 
 // Neural networks.
 mod attention;
@@ -39,7 +40,7 @@ const MODULES: &[&[Test]] = &[
     // Ordering and moving elements.
     moving::TESTS,
     // Linear algebra.
-
+    matmul::TESTS,
     // Neural networks.
     attention::TESTS,
     layers::TESTS,

@@ -1,0 +1,119 @@
+//! The matrix product of a GPU: a group brings slabs of both sides to shared memory, and each item holds a square of sums.
+
+use lanework_client::{Buffer, Result};
+use lanework_lang::prelude::*;
+
+use super::finish::{Activation, Bias, Term, finished};
+use super::product::Operands;
+
+/// The items along each side of a group, and the terms of each sum in a slab.
+const SIDE: usize = 16;
+
+/// The most sums along each side of an item's square.
+const MAX_EACH: usize = 8;
+
+/// The fewest groups that keep a large GPU busy.
+const ENOUGH_GROUPS: usize = 128;
+
+/// An item has `each` by `each` sums, which are [`SIDE`] apart.
+#[derive(Clone, Copy, Data, Debug, PartialEq)]
+pub(super) struct Tile {
+    each: usize,
+}
+
+impl Tile {
+    pub(super) fn fitting(m: usize, n: usize) -> Self {
+        let large = MAX_EACH * SIDE;
+        let each = match (m / large) * (n / large) {
+            ENOUGH_GROUPS.. => MAX_EACH,
+            _ => MAX_EACH / 2,
+        };
+        Self { each }
+    }
+}
+
+pub(super) fn multiply<T: Term>(
+    c: &mut Buffer<T, 3>,
+    operands: &Operands<T>,
+    tile: Tile,
+) -> Result<()> {
+    let Operands { a, b, finish, .. } = operands;
+    let ([batch, m, n], side) = (c.shape(), tile.each * SIDE);
+    let (bias, along, activation) = (&finish.bias, finish.along, finish.activation);
+    let by_columns = operands.is_by_columns;
+    let launch = multiply_tiles(c, a, b, bias, along, by_columns, tile, activation)
+        .shared_len("lefts", SIDE * (side + 1))
+        .shared_len("rights", SIDE * (side + 1));
+    b.bind(launch)?
+        .launch_groups(&[batch, m.div_ceil(side), n.div_ceil(side)])
+}
+
+#[kernel(group = [1, SIDE, SIDE])]
+fn multiply_tiles<T: Term>(
+    at: Item<3>,
+    c: &mut View<T, 3>,
+    a: &View<T, 3>,
+    x: &View<T, 3>,
+    bias: &View<T, 2>,
+    along: Bias,
+    by_columns: bool,
+    #[comptime] tile: Tile,
+    #[comptime] activation: Activation,
+) {
+    // Both go by term, with an odd pitch so that a column lies in many banks.
+    let lefts = shared!([T]);
+    let rights = shared!([T]);
+    let side = tile.each * SIDE;
+    let pitch = side + 1;
+    let ([batch, down, across], [_, y, me]) = (at.group(), at.local());
+    let ([_, m, n], k) = (c.shape(), x.shape()[1]);
+    let (left, top, first) = (batch % a.shape()[0], down * side, across * side);
+    // Neighbouring items read neighbouring elements.
+    let (term, offset) = if by_columns { (me, y) } else { (y, me) };
+    let mut sums = [T::ZERO; MAX_EACH * MAX_EACH];
+    for start in (0..k).step_by(SIDE) {
+        for step in 0..tile.each {
+            let (row, column) = (step * SIDE + y, step * SIDE + offset);
+            lefts[me * pitch + row] = match top + row < m && start + me < k {
+                true => a[[left, top + row, start + me]],
+                false => T::ZERO,
+            };
+            rights[term * pitch + column] = match start + term < k && first + column < n {
+                true => x[[batch, start + term, first + column]],
+                false => T::ZERO,
+            };
+        }
+        at.barrier();
+        for term in 0..SIDE {
+            let mut others = [T::ZERO; MAX_EACH];
+            #[unroll]
+            for column in 0..tile.each {
+                others[column] = rights[term * pitch + column * SIDE + me];
+            }
+            #[unroll]
+            for row in 0..tile.each {
+                let factor = lefts[term * pitch + row * SIDE + y];
+                #[unroll]
+                for column in 0..tile.each {
+                    let sum = &mut sums[row * tile.each + column];
+                    *sum = sum.plus_product(factor, others[column]);
+                }
+            }
+        }
+        at.barrier();
+    }
+    // A copy in memory lets one short loop finish them all.
+    let mut stored = [T::ZERO; MAX_EACH * MAX_EACH];
+    #[unroll]
+    for place in 0..tile.each * tile.each {
+        stored[place] = sums[place];
+    }
+    for number in 0..tile.each * tile.each {
+        let row = top + number / tile.each * SIDE + y;
+        let column = first + number % tile.each * SIDE + me;
+        if row < m && column < n {
+            let place = [batch, row, column];
+            c[place] = finished(stored[number], place, bias, along, activation);
+        }
+    }
+}
