@@ -3,6 +3,8 @@
 mod case;
 
 // The cases.
+mod matmul;
+mod openblas;
 
 use std::iter::zip;
 use std::path::PathBuf;
@@ -17,7 +19,7 @@ use self::case::Case;
 
 const CASES: &[&[Case]] = &[
     // Matrix products.
-
+    matmul::CASES,
     // Sums, scans and sorting.
 
     // A language model.
@@ -54,7 +56,10 @@ fn cases() -> impl Iterator<Item = &'static Case> {
 }
 
 fn main() -> ExitCode {
-    harness::main(|| bench(&Options::parse()))
+    harness::main(|| match openblas::request() {
+        Some(sizes) => openblas::serve(&sizes),
+        None => bench(&Options::parse()),
+    })
 }
 
 fn bench(options: &Options) -> Result<()> {

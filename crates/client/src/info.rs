@@ -32,6 +32,11 @@ pub struct DeviceInfo {
     pub subgroup_sizes: RangeInclusive<u32>,
     /// Whether floats follow IEEE 754 exactly, with no reassociation, contraction or flushing.
     pub strict_floats: bool,
+    /// The width of the vector registers whose lanes are items, in the device's best code. It is 0 unless the device
+    /// compiles for the CPU.
+    pub vector_bits: u32,
+    /// The number of those registers, or 0.
+    pub vector_registers: u32,
 }
 
 impl DeviceInfo {
@@ -50,6 +55,8 @@ impl DeviceInfo {
             limits: Limits::cpu(),
             subgroup_sizes: 1..=MAX_CPU_SUBGROUP_SIZE,
             strict_floats: true,
+            vector_bits: 0,
+            vector_registers: 0,
         }
     }
 

@@ -97,6 +97,8 @@ unsafe impl Runtime for Host {
             format!("{description}, {threads} thread{plural}"),
         );
         info.features.push(Feature::Timestamps);
+        let target = best.backend.target();
+        (info.vector_bits, info.vector_registers) = (target.vector_bits, target.registers);
         info
     }
 

@@ -1,6 +1,6 @@
 //! A batch of matrix products, and the choice of its kernels.
 
-use lanework_client::{Buffer, Device, DeviceKind, RawBuffer, Result};
+use lanework_client::{Buffer, Device, RawBuffer, Result};
 use lanework_ir::Scalar;
 
 use super::finish::{Activation, Bias, Finish, Term};
@@ -45,9 +45,10 @@ pub(super) struct Registers {
 
 impl Registers {
     pub(super) fn of<T: Term>(device: &Device) -> Option<Self> {
-        (device.info().kind == DeviceKind::Cpu).then_some(Self {
-            count: 32,
-            lanes: 64 / T::SCALAR.bytes(),
+        let info = device.info();
+        (info.vector_bits > 0).then_some(Self {
+            count: info.vector_registers as usize,
+            lanes: (info.vector_bits / T::SCALAR.bits()) as usize,
         })
     }
 }
