@@ -5,6 +5,7 @@ mod case;
 // The cases.
 mod matmul;
 mod openblas;
+mod rayon_loops;
 
 use std::iter::zip;
 use std::path::PathBuf;
@@ -21,7 +22,7 @@ const CASES: &[&[Case]] = &[
     // Matrix products.
     matmul::CASES,
     // Sums, scans and sorting.
-
+    rayon_loops::CASES,
     // A language model.
 ];
 

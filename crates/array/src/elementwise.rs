@@ -203,6 +203,14 @@ impl Array<Dynamic> {
         }
     }
 
+    /// The same bits as another type of the same size.
+    pub(crate) fn with_bits_as(&self, element: Scalar) -> Result<Self> {
+        match self.element()? == element {
+            true => Ok(self.clone()),
+            false => step("bitcast", Step::Op(Op::Bitcast), element, &[self]),
+        }
+    }
+
     /// The type in which this array's floats are computed.
     pub(crate) fn float_type(&self, operation: &str) -> Result<Scalar> {
         match self.element()? {

@@ -15,6 +15,13 @@ use crate::{Array, Axis, Dynamic, Kind};
 /// With a shorter inner axis, neighbouring items take neighbouring indices.
 const SHORT: usize = 16;
 
+/// What a negative index means.
+#[derive(Clone, Copy, Data, PartialEq)]
+pub(crate) enum Negative {
+    IsFromEnd,
+    IsOutside,
+}
+
 /// Indices may have any integer type, and a negative one counts from the end. One that is out of range is a fault, which the
 /// result gives when it is read.
 impl<T: Kind> Array<T> {
@@ -41,28 +48,40 @@ impl Array<Dynamic> {
         count(&shape)?;
         let spread = [lines.outer, picks, lines.inner];
         let indices = indices.reshape([picks, 1])?.broadcast(spread)?;
-        let places = self.places("take", &indices, lines.length)?;
+        let places = self.places("take", &indices, lines.length, Negative::IsFromEnd)?;
         self.picked(lines, &places, 1)?.reshape(shape)
     }
 
     fn gathered(&self, axis: isize, indices: &Self) -> Result<Self> {
         let own = Lines::new("gather", self.shape()?, axis)?;
         let shape = paired("gather", own, indices.shape()?)?;
-        let places = self.places("gather", &indices.broadcast(&shape)?, own.length)?;
+        let places = self.places(
+            "gather",
+            &indices.broadcast(&shape)?,
+            own.length,
+            Negative::IsFromEnd,
+        )?;
         let table = self.broadcast(Lines::along(&shape, own.axis).shape_with(&[own.length]))?;
         let lines = Lines::along(table.shape()?, own.axis);
         table.picked(lines, &places, own.axis)?.reshape(shape)
     }
 
     /// Indices into an axis of this array, as `u32`s from its start. Computing one that is out of range is a fault.
-    pub(crate) fn places(&self, operation: &str, indices: &Self, length: usize) -> Result<Self> {
+    pub(crate) fn places(
+        &self,
+        operation: &str,
+        indices: &Self,
+        length: usize,
+        negative: Negative,
+    ) -> Result<Self> {
         self.node()?.check_device(operation, indices.node()?)?;
         let element = indices.element()?;
         if !element.is_int() {
             return Err(unfit(operation, element));
         }
         let (wide, result) = (widened(element), &mut Stub);
-        let launch = for_wide_integer!(wide, I => place::<I>(result, &Stub, length as u32));
+        let launch =
+            for_wide_integer!(wide, I => place::<I>(result, &Stub, length as u32, negative));
         Self::call(launch, &[&indices.cast_to(wide)])
     }
 
@@ -74,14 +93,9 @@ impl Array<Dynamic> {
             return Ok(Self::of(result));
         }
         let table = self.reshape(lines.dims())?;
-        let axes = Vec::from_iter(0..to.shape.len());
-        let (before, own, after) = (&axes[..axis], &[axis][..], &axes[axis + 1..]);
         let is_last = to.inner < SHORT && to.length > to.inner;
-        let (order, groups) = match is_last {
-            true => ([0, 2, 1], [before, after, own]),
-            false => ([0, 1, 2], [before, own, after]),
-        };
-        let (x, table) = (Fused::new(places, groups)?, table.raw()?.permute(&order)?);
+        let order = if is_last { [0, 2, 1] } else { [0, 1, 2] };
+        let (x, table) = (to.fused(places, order)?, table.raw()?.permute(&order)?);
         for_element!(element, T => run::<T>(&result.permute(&order)?, &table, &x, is_last))?;
         Ok(Self::of(result))
     }
@@ -133,9 +147,15 @@ fn pick<T: Element>(
 }
 
 #[kernel]
-fn place<I: Position>(at: Item, result: &mut [u32], x: &[I], length: u32) {
+fn place<I: Position>(
+    at: Item,
+    result: &mut [u32],
+    x: &[I],
+    length: u32,
+    #[comptime] negative: Negative,
+) {
     let index = x[at];
-    let (place, is_inside) = index.among(length);
+    let (place, is_inside) = index.among(length, negative);
     assert!(
         is_inside,
         "the index {index} is out of range for an axis of length {length}"
@@ -146,23 +166,25 @@ fn place<I: Position>(at: Item, result: &mut [u32], x: &[I], length: u32) {
 #[device]
 trait Position: Element + Display {
     /// Its distance from the start of an axis, and whether it lies within that.
-    fn among(self, length: u32) -> (u32, bool);
+    fn among(self, length: u32, negative: Negative) -> (u32, bool);
 }
 
 macro_rules! positions {
     ($($unsigned:ident $signed:ident),*) => {$(
         #[device]
         impl Position for $unsigned {
-            fn among(self, length: u32) -> (u32, bool) {
+            fn among(self, length: u32, _: Negative) -> (u32, bool) {
                 (self as u32, self < length as $unsigned)
             }
         }
 
         #[device]
         impl Position for $signed {
-            fn among(self, length: u32) -> (u32, bool) {
+            fn among(self, length: u32, negative: Negative) -> (u32, bool) {
                 let start = if self < 0 { length } else { 0 };
-                (self as $unsigned).wrapping_add(start as $unsigned).among(length)
+                let place = (self as $unsigned).wrapping_add(start as $unsigned);
+                let is_allowed = (self >= 0) | (negative == Negative::IsFromEnd);
+                (place as u32, is_allowed & (place < length as $unsigned))
             }
         }
     )*};

@@ -27,9 +27,20 @@ mod reduce;
 mod views;
 
 // Ordering and moving elements.
+mod filter;
 mod gather;
+mod histogram;
 mod join;
 mod lines;
+mod random;
+mod scan;
+mod scatter;
+mod search;
+mod sort;
+pub use random::{Random, philox};
+pub use scan::{Exclusive, ScanAxis};
+pub use search::Side;
+pub use sort::Order;
 
 // Linear algebra.
 mod linalg;

@@ -1,6 +1,6 @@
 //! An array as lines along one of its axes.
 
-use lanework_client::{Error, RawBuffer, Result};
+use lanework_client::{Buffer, Device, DeviceKind, Element, Error, RawBuffer, Result};
 
 use crate::axes::axis_of;
 use crate::lazy::Fused;
@@ -44,22 +44,29 @@ impl<'a> Lines<'a> {
         [before, lengths, after].concat()
     }
 
-    /// An array of this shape, as a kernel's `x` with the three axes.
-    pub(crate) fn fused<T: lanework_client::Element + Kind>(
+    /// An array of this shape, as a kernel's `x` with the three axes in some order.
+    pub(crate) fn fused<T: Element + Kind>(
         self,
         array: &Array<Dynamic>,
+        order: [usize; 3],
     ) -> Result<Fused<T, 3>> {
         let axes = Vec::from_iter(0..self.shape.len());
         let (before, rest) = axes.split_at(self.axis);
-        Fused::new(array, [before, &rest[..1], &rest[1..]])
+        Fused::new(
+            array,
+            order.map(|group| [before, &rest[..1], &rest[1..]][group]),
+        )
     }
 }
 
 /// A kernel's handle on a buffer, whose type and rank the caller knows.
-pub(crate) fn typed<T: lanework_client::Element, const D: usize>(
-    buffer: &RawBuffer,
-) -> Result<lanework_client::Buffer<T, D>> {
+pub(crate) fn typed<T: Element, const D: usize>(buffer: &RawBuffer) -> Result<Buffer<T, D>> {
     crate::array::same(buffer)?.try_into()
+}
+
+/// Whether one thread runs all of a group, so that a few long items are better than many short ones.
+pub(crate) fn is_cpu(device: &Device) -> bool {
+    device.info().kind == DeviceKind::Cpu
 }
 
 /// Checks that a `u32` can count so many elements.

@@ -127,7 +127,7 @@ impl Array<Dynamic> {
     }
 }
 
-fn check_broadcast(operation: &str, from: &[usize], to: &[usize]) -> Result<()> {
+pub(crate) fn check_broadcast(operation: &str, from: &[usize], to: &[usize]) -> Result<()> {
     if broadcast(operation, from, to)? == to {
         return Ok(());
     }

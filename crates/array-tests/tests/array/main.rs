@@ -10,7 +10,11 @@ mod reductions;
 mod views;
 
 // Ordering and moving elements.
+mod lines;
 mod moving;
+mod randomness;
+mod scans;
+mod sorting;
 
 // Linear algebra.
 mod matmul;
@@ -39,6 +43,9 @@ const MODULES: &[&[Test]] = &[
     views::TESTS,
     // Ordering and moving elements.
     moving::TESTS,
+    randomness::TESTS,
+    scans::TESTS,
+    sorting::TESTS,
     // Linear algebra.
     matmul::TESTS,
     // Neural networks.

@@ -5,9 +5,17 @@ use lanework::Result;
 use lanework::prelude::*;
 use ndarray::{ArrayD, Axis, Dimension};
 
+use crate::lines::in_each_guise;
 use crate::support::*;
 
-tests!(taking, gathering, joining, mistakes_are_errors);
+tests!(
+    taking,
+    gathering,
+    scattering,
+    joining,
+    filtering,
+    mistakes_are_errors
+);
 
 /// Shapes and an axis of each.
 const CASES: [(&[usize], usize); 6] = [
@@ -78,6 +86,50 @@ fn gathering(device: &Device) -> Result<()> {
     Ok(())
 }
 
+fn scattering(device: &Device) -> Result<()> {
+    let rng = &mut Rng::with_seed(4);
+    for device in &in_each_guise(device)? {
+        // A GPU sorts the longest lines of indices.
+        for ((shape, axis), count) in CASES.into_iter().zip([3, 521, 2, 5, 0, 263]) {
+            let mut picks = shape.to_vec();
+            picks[axis] = count;
+            let (a, values) = (floats(rng, shape), floats(rng, &picks));
+            let picked = indices(rng, &picks, shape[axis]);
+            let (mut last, mut sums) = (a.clone(), a.clone());
+            for (mut at, &value) in values.indexed_iter() {
+                at[axis] = place(picked[&at], shape[axis]);
+                last[&at] = value;
+                sums[&at] += value;
+            }
+            let (x, picked) = (strided(device, &a)?, upload(device, &picked)?);
+            let values = upload(device, &values)?;
+            assert_same(&x.scatter(axis, &picked, &values)?, &last)?;
+            assert_same(&x.scatter_add(axis, &picked, &values)?, &sums)?;
+            assert_same(&x, &a)?;
+        }
+    }
+    let rows = Array::upload(device, [3, 1], &[1, 1, 0])?;
+    let got = Array::filled(device, [2, 2], 250_u8)?.scatter_add(0, &rows, 4)?;
+    assert_eq!(got.to_vec()?, [254, 254, 2, 2]);
+    Ok(())
+}
+
+fn filtering(device: &Device) -> Result<()> {
+    let rng = &mut Rng::with_seed(5);
+    for shape in SHAPES.into_iter().chain([&[4099][..]]) {
+        let a = with_nans(rng, shape);
+        let x = upload(device, &a)?;
+        let want = Vec::from_iter(a.iter().copied().filter(|&x| x > 0.5));
+        assert_eq!(x.filter(&(x.gt(0.5) & !x.is_nan()))?.to_vec()?, want);
+    }
+    let a = floats(rng, &[3, 5]);
+    for (mask, rows) in [([true, false, true], &[0, 2][..]), ([false; 3], &[])] {
+        let got = strided(device, &a)?.filter(&Array::upload(device, 3, &mask)?)?;
+        assert_same(&got, &a.select(Axis(0), rows))?;
+    }
+    Ok(())
+}
+
 fn joining(device: &Device) -> Result<()> {
     let rng = &mut Rng::with_seed(3);
     for (shape, axis) in CASES {
@@ -108,6 +160,20 @@ fn mistakes_are_errors(device: &Device) -> Result<()> {
     }
     let zero = Array::<i32>::zeros(device, 1)?;
     assert_error(x.slice(0, ..0)?.take(0, &zero)?.to_vec(), &["length 0"]);
+    for count in [1, 263] {
+        let beyond = Array::filled(device, [1, count], 3)?;
+        assert_error(
+            x.scatter(1, &beyond, 1.0).and_then(|x| x.to_vec()),
+            &["index 3 "],
+        );
+    }
+    let first = Array::<i32>::zeros(device, [1, 1])?;
+    assert_error(
+        x.scatter(0, &first, &other),
+        &["`scatter`", "[3, 2]", "[1, 3]"],
+    );
+    assert_error(x.is_nan().scatter_add(0, &first, true), &["`bool`"]);
+    assert_error(x.filter(&other.is_nan()), &["[2, 3]", "[3, 2]"]);
     assert_error(x.take(0, &other), &["`take`", "`f32`"]);
     assert_error(x.take(2, &zero), &["no axis 2"]);
     assert_error(x.gather(0, &zero), &["[2, 3]", "[1]"]);
