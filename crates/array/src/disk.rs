@@ -7,21 +7,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use lanework_client::{Error, Result};
 
-/// The error of a file, or of bytes that were given in place of one.
-pub(crate) fn file_error(path: Option<&Path>, reason: impl Into<String>, remedy: &str) -> Error {
-    let what = path.map_or("the bytes".into(), |path| path.display().to_string());
-    Error::operation(what, reason, remedy)
-}
-
 pub(crate) fn unreadable(path: Option<&Path>, error: &io::Error) -> Error {
     let reason = format!("it cannot be read: {error}");
-    file_error(path, reason, "check the path and its permissions")
+    Error::file(path, None, reason, "check the path and its permissions")
 }
 
 pub(crate) fn unwritable(path: Option<&Path>, error: &io::Error) -> Error {
     let reason = format!("it cannot be written: {error}");
     let remedy = "check the folder, its permissions and its free space; nothing was changed";
-    file_error(path, reason, remedy)
+    Error::file(path, None, reason, remedy)
 }
 
 /// Opens a regular file. A pipe would wait for its writer, and has no length.

@@ -14,7 +14,7 @@ use lanework_ir::Scalar;
 
 #[cfg(feature = "safetensors")]
 pub use self::safetensors::Safetensors;
-use crate::disk::{self, file_error, unreadable, unwritable};
+use crate::disk::{self, unreadable, unwritable};
 use crate::{Array, Dynamic};
 
 /// The most bytes of elements that the host holds at once.
@@ -59,7 +59,7 @@ impl<'a> Source<'a> {
     }
 
     fn error(&self, reason: impl Into<String>, remedy: &str) -> Error {
-        file_error(self.path.as_deref(), reason, remedy)
+        Error::file(self.path.as_deref(), None, reason, remedy)
     }
 
     fn damaged(&self, reason: impl Into<String>) -> Error {

@@ -14,8 +14,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use lanework_client::{Device, Error, RawBuffer, Result};
 use lanework_ir::{Const, Layout, Op, Scalar};
+pub(crate) use lanework_lang::__private::Stub;
 
-pub(crate) use self::function::{Function, Stub};
+pub(crate) use self::function::Function;
 pub(crate) use self::fused::Fused;
 pub(crate) use self::plan::strides_for;
 use self::program::Program;

@@ -51,12 +51,13 @@ mod nn;
 pub use nn::{Attention, Window};
 
 // Tuning, files and other crates.
-#[cfg(any(feature = "npy", feature = "safetensors"))]
 mod disk;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod files;
 #[cfg(feature = "ndarray")]
 mod host;
+mod map;
+pub mod tune;
 #[cfg(feature = "safetensors")]
 pub use files::Safetensors;
 

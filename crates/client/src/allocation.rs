@@ -1,5 +1,6 @@
 //! Keeps work on an allocation in order, and tracks the failures that have spoiled it.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use lanework_ir::Access;
@@ -23,6 +24,8 @@ pub(crate) struct Allocation {
     pub(crate) planes: OnceLock<Arc<Planes>>,
     /// Held through every call that gives the runtime this storage: shared to read, and alone to write.
     history: RwLock<History>,
+    /// How often that was held to write.
+    writes: AtomicU64,
 }
 
 impl Allocation {
@@ -33,6 +36,7 @@ impl Allocation {
             capacity,
             planes: OnceLock::new(),
             history: RwLock::default(),
+            writes: AtomicU64::new(0),
         }
     }
 
@@ -41,7 +45,13 @@ impl Allocation {
     }
 
     pub(crate) fn lock_write(&self) -> RwLockWriteGuard<'_, History> {
-        self.history.write().unwrap_or_else(PoisonError::into_inner)
+        let history = self.history.write().unwrap_or_else(PoisonError::into_inner);
+        self.writes.store(self.writes() + 1, Ordering::Relaxed);
+        history
+    }
+
+    pub(crate) fn writes(&self) -> u64 {
+        self.writes.load(Ordering::Relaxed)
     }
 }
 

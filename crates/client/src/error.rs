@@ -1,7 +1,7 @@
 //! What can go wrong.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lanework_ir::{MAX_EXTENT, Scalar, VerifyError};
 
@@ -380,6 +380,20 @@ pub enum Error {
         remedy: String,
     },
 
+    /// A file cannot be read or written, or does not hold what it should. Bytes that were given in its place have no path.
+    #[error(
+        "{}{}: {reason}\n  {remedy}",
+        .path.as_deref().unwrap_or(Path::new("the file in memory")).display(),
+        optional(":", .line, "")
+    )]
+    #[non_exhaustive]
+    File {
+        path: Option<PathBuf>,
+        line: Option<usize>,
+        reason: String,
+        remedy: String,
+    },
+
     /// The device stopped working.
     #[error("the device was lost: {reason}\n  make a new device, and its buffers again")]
     #[non_exhaustive]
@@ -549,6 +563,21 @@ impl Error {
         Self::Setting {
             name: name.into(),
             value: value.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    /// An [`Error::File`].
+    pub fn file(
+        path: Option<&Path>,
+        line: Option<usize>,
+        reason: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self::File {
+            path: path.map(Path::to_owned),
+            line,
+            reason: reason.into(),
             remedy: remedy.into(),
         }
     }

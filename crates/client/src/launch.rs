@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::allocation::Locks;
 use crate::bound::Bound;
 use crate::group::{self, Group};
+use crate::runtime::compile::wants_best_code;
 use crate::runtime::{Dispatch, Runtime, block_on};
 use crate::{Device, Error, Explanation, RawBuffer, Result, Table, output, support, validate};
 
@@ -316,6 +317,10 @@ impl<'a> RawLaunch<'a> {
         let bound = self.bind(device)?;
         if extent.contains(&0) {
             return Ok(());
+        }
+        if wants_best_code() {
+            let prepare = |dispatch: &Dispatch<'_>| device.runtime().prepare(dispatch);
+            self.dispatch(bound.as_ref(), group, extent, prepare)?;
         }
         let buffers = validate::buffers(&self.kernel, &self.args);
         let mut locks = Locks::take(

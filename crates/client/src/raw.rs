@@ -67,6 +67,12 @@ impl RawBuffer {
         Arc::strong_count(&self.allocation) > 1
     }
 
+    /// A number that grows with each call that may write to its allocation.
+    #[doc(hidden)]
+    pub fn __writes(&self) -> u64 {
+        self.allocation.writes()
+    }
+
     /// The allocation, for the runtime that made it.
     pub fn storage(&self) -> &Arc<dyn Storage> {
         &self.allocation.storage

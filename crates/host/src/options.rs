@@ -4,11 +4,11 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{self, PathBuf};
 
+use lanework_client::runtime::compile::cache_folder;
 use lanework_client::{Error, Result};
 
 use crate::disk::Disk;
 
-const CACHE: &str = "LANEWORK_CACHE";
 const CACHE_MIB: &str = "LANEWORK_CACHE_MIB";
 const DEFAULT_CACHE_BYTES: u64 = 256 << 20;
 
@@ -43,7 +43,8 @@ impl Options {
 
     pub(crate) fn disk(&self) -> Result<Option<Disk>> {
         let variable = |name: &str| env::var_os(name);
-        let place = self.cache.clone().unwrap_or_else(|| place(&variable));
+        let of_setting = || cache_folder().map_or(CachePlace::Nowhere, CachePlace::Under);
+        let place = self.cache.clone().unwrap_or_else(of_setting);
         let CachePlace::Under(folder) = place else {
             return Ok(None);
         };
@@ -55,25 +56,6 @@ impl Options {
 }
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
-
-fn place(variable: Variables<'_>) -> CachePlace {
-    let setting = variable(CACHE).unwrap_or_default();
-    let folder = match &*setting.to_string_lossy().trim().to_ascii_lowercase() {
-        "" => users_caches(variable).map(|caches| caches.join("lanework")),
-        "off" | "0" | "false" | "no" | "none" => None,
-        _ => Some(setting.into()),
-    };
-    folder.map_or(CachePlace::Nowhere, CachePlace::Under)
-}
-
-fn users_caches(variable: Variables<'_>) -> Option<PathBuf> {
-    let folder = |name| Some(PathBuf::from(variable(name)?)).filter(|path| path.is_absolute());
-    folder("XDG_CACHE_HOME").or_else(|| match env::consts::OS {
-        "windows" => folder("LOCALAPPDATA"),
-        "macos" => Some(folder("HOME")?.join("Library/Caches")),
-        _ => Some(folder("HOME")?.join(".cache")),
-    })
-}
 
 fn bytes(variable: Variables<'_>) -> Result<u64> {
     let setting = variable(CACHE_MIB).unwrap_or_default();
@@ -94,28 +76,6 @@ mod tests {
 
     fn with<T>(settings: &[(&str, &str)], ask: fn(Variables<'_>) -> T) -> T {
         ask(&|name| Some(settings.iter().find(|(key, _)| *key == name)?.1.into()))
-    }
-
-    #[cfg(target_os = "linux")]
-    #[test]
-    fn the_cache_is_the_users_unless_it_is_moved_or_off() {
-        let under = |folder: &str| CachePlace::Under(folder.into());
-        let home = ("HOME", "/h");
-        for (settings, expected) in [
-            (&[][..], CachePlace::Nowhere),
-            (&[home], under("/h/.cache/lanework")),
-            (&[home, ("XDG_CACHE_HOME", "/x")], under("/x/lanework")),
-            (
-                &[home, ("XDG_CACHE_HOME", "x")],
-                under("/h/.cache/lanework"),
-            ),
-            (&[home, (CACHE, " ")], under("/h/.cache/lanework")),
-            (&[home, (CACHE, "Here")], under("Here")),
-            (&[home, (CACHE, " OFF")], CachePlace::Nowhere),
-            (&[home, (CACHE, "0")], CachePlace::Nowhere),
-        ] {
-            assert_eq!(with(settings, place), expected, "{settings:?}");
-        }
     }
 
     #[test]

@@ -41,12 +41,12 @@ pub use lanework_client::{
     Touch, TouchKind, UnwrittenRead, Widest, WithFloats, Zeros, capture_output, runtime,
 };
 pub use lanework_ir as ir;
-pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
+pub use lanework_lang::__facade::{Data, ToDevice, device, function, kernel};
 #[doc(hidden)]
 pub use lanework_lang::__private;
 pub use lanework_lang::{
-    Atomic, Complex, Float, Item, Launch, Vec2, Vec3, Vec4, View, ViewIter, ViewMut, ViewRef, bf16,
-    f16, shared,
+    Atomic, Complex, Float, Function, Item, Launch, Vec2, Vec3, Vec4, View, ViewIter, ViewMut,
+    ViewRef, bf16, f16, shared,
 };
 #[doc(hidden)]
 pub use select::__select;
@@ -59,6 +59,6 @@ pub use select::{
 pub mod prelude {
     pub use lanework_array::Array;
     pub use lanework_client::{Buffer, Data, Device, ToDevice, Zeros};
-    pub use lanework_lang::__facade::{Data, ToDevice, device, kernel};
+    pub use lanework_lang::__facade::{Data, ToDevice, device, function, kernel};
     pub use lanework_lang::{Atomic, Float, Item, View, bf16, f16, shared};
 }

@@ -31,6 +31,7 @@ mod atomic;
 mod cache;
 mod collective;
 mod complex;
+mod function;
 mod item;
 mod launch;
 mod lower;
@@ -46,9 +47,10 @@ mod view;
 
 pub use atomic::Atomic;
 pub use complex::Complex;
+pub use function::Function;
 pub use item::Item;
 pub use lanework_client::{Data, ToDevice, bf16, f16};
-pub use lanework_macros::{Data, ToDevice, device, kernel};
+pub use lanework_macros::{Data, ToDevice, device, function, kernel};
 pub use launch::Launch;
 pub use number::Float;
 pub use vector::{Vec2, Vec3, Vec4};
@@ -58,7 +60,9 @@ pub use view::{View, ViewIter, ViewMut, ViewRef};
 pub mod prelude {
     pub use lanework_client::Zeros;
 
-    pub use crate::{Atomic, Data, Float, Item, ToDevice, View, bf16, device, f16, kernel, shared};
+    pub use crate::{
+        Atomic, Data, Float, Item, ToDevice, View, bf16, device, f16, function, kernel, shared,
+    };
 }
 
 /// Memory that the items of a group share: `shared!(T)` is a `&mut T` that starts as zeros.
@@ -95,7 +99,7 @@ macro_rules! shared {
 pub mod __facade {
     pub use lanework_macros::{
         FacadeData as Data, FacadeToDevice as ToDevice, facade_device as device,
-        facade_kernel as kernel,
+        facade_function as function, facade_kernel as kernel,
     };
 }
 
@@ -109,6 +113,7 @@ pub mod __private {
     pub use lanework_ir::{Const, Layout, Scalar};
 
     pub use crate::cache::Cache;
+    pub use crate::function::{Elements, Stub, capture, function, plain, spread};
     pub use crate::launch::{Arguments, Launch, launch};
     pub use crate::number::cast;
     pub use crate::probe::{

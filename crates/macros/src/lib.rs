@@ -10,6 +10,7 @@
 
 mod data;
 mod device;
+mod function;
 mod generic_casts;
 mod impls;
 mod kernel;
@@ -52,6 +53,14 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
         item.into(),
     )
     .into()
+}
+
+/// Makes a `Function` of a closure, or of the path of a `#[device]` function: `function!(|x| x * scale)`, `function!(square)`.
+///
+/// The closure is device code. It takes one to three numbers, and copies the variables that it names, which must be `Data`.
+#[proc_macro]
+pub fn function(input: TokenStream) -> TokenStream {
+    function::expand(&quote!(::lanework_lang::__private), input.into()).into()
 }
 
 /// Implements `ToDevice` for a struct or an enum, by moving each field.
@@ -106,4 +115,12 @@ pub fn facade_to_device(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(FacadeData)]
 pub fn facade_data(item: TokenStream) -> TokenStream {
     data::expand(&quote!(::lanework::__private), item.into()).into()
+}
+
+/// Makes a `Function` of a closure, or of the path of a `#[device]` function: `function!(|x| x * scale)`, `function!(square)`.
+///
+/// The closure is device code. It takes one to three numbers, and copies the variables that it names, which must be `Data`.
+#[proc_macro]
+pub fn facade_function(input: TokenStream) -> TokenStream {
+    function::expand(&quote!(::lanework::__private), input.into()).into()
 }

@@ -107,7 +107,7 @@ fn damaged_npy_files_are_refused(device: &Device) -> Result<()> {
     ] {
         let path = fixture(name);
         let result = Array::<f32>::read_npy(device, &path);
-        assert!(matches!(&result, Err(Error::Operation { .. })));
+        assert!(matches!(&result, Err(Error::File { path: Some(at), .. }) if *at == path));
         assert_error(result, &[path.to_str().unwrap(), reason]);
     }
     Ok(())

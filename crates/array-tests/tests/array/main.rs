@@ -25,6 +25,8 @@ mod layers;
 
 // Tuning, files and other crates.
 mod files;
+mod functions;
+mod tuning;
 
 use std::process::ExitCode;
 use std::sync::{PoisonError, RwLock};
@@ -53,6 +55,8 @@ const MODULES: &[&[Test]] = &[
     layers::TESTS,
     // Tuning, files and other crates.
     files::TESTS,
+    functions::TESTS,
+    tuning::TESTS,
 ];
 
 /// The modules whose tests take a profile or call `sync`, which see all the work on a device.

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use lanework_client::{Arg, AsBuffer, AsBufferMut, Device, RawBuffer, Result};
-use lanework_ir::{
-    Builder, Const, Layout, Memory, Op, ParamData, Scalar, Space, Value, Values, Verified,
-};
+use lanework_client::{Arg, Device, RawBuffer, Result};
+use lanework_ir::{Builder, Const, Memory, Op, ParamData, Scalar, Space, Value, Values, Verified};
 use lanework_lang::Launch;
 
 pub(super) use super::splice::Declared;
@@ -24,21 +22,6 @@ pub(crate) struct Function {
 enum Other {
     Scalar(Const),
     Buffer(RawBuffer),
-}
-
-/// What is passed for the result and the operands of a [`Function`].
-pub(crate) struct Stub;
-
-impl<T> AsBuffer<T, 1> for Stub {
-    fn __lend(&self, _: Layout) -> Result<&[RawBuffer]> {
-        Ok(&[])
-    }
-}
-
-impl<T> AsBufferMut<T, 1> for Stub {
-    fn __lend_mut(&mut self, _: Layout) -> Result<&mut [RawBuffer]> {
-        Ok(&mut [])
-    }
 }
 
 impl Function {

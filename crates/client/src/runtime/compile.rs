@@ -2,7 +2,9 @@
 
 mod cache;
 mod dump;
+mod folder;
 
+use std::cell::Cell;
 use std::{panic, thread};
 
 use lanework_ir::{Layout, MAX_RANK, Memory, ParamData, Space};
@@ -10,10 +12,34 @@ use smallvec::SmallVec;
 
 pub use cache::Cache;
 pub use dump::Dump;
+pub use folder::cache_folder;
 
 use super::Dispatch;
 
 const COMPILER_STACK_BYTES: usize = 64 << 20;
+
+thread_local! {
+    static WANTS_BEST_CODE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Calls `work`, each of whose launches on this thread is prepared before it runs, for the very range that it has.
+pub fn with_best_code<T>(work: impl FnOnce() -> T) -> T {
+    /// Ends that even if the work panics.
+    struct Outer(bool);
+
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            WANTS_BEST_CODE.set(self.0);
+        }
+    }
+
+    let _outer = Outer(WANTS_BEST_CODE.replace(true));
+    work()
+}
+
+pub(crate) fn wants_best_code() -> bool {
+    WANTS_BEST_CODE.get()
+}
 
 /// A kernel and what it is specialised on, in a form that is made without allocating.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

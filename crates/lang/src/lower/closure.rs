@@ -8,7 +8,7 @@ use super::loans::Loan;
 use super::value::{Nominal, Place, Val};
 use super::{Flow, Lowering};
 use crate::probe::{Callee, Traced};
-use crate::tree::{self, Expr};
+use crate::tree::{self, At, Expr};
 
 /// What calling a value runs.
 pub(super) enum Code {
@@ -20,7 +20,8 @@ pub(super) enum Code {
         callers: Vec<&'static str>,
         loan: Rc<Loan>,
     },
-    Function(Callee),
+    /// A function, and where it is named. A built-in one faults there.
+    Function(Callee, At),
 }
 
 /// A closure or a function that is ready to be called any number of times.
@@ -36,7 +37,7 @@ impl Code {
             Self::Closure { tree, .. } => {
                 tree.moves && tree.captures.iter().any(|capture| capture.changes)
             }
-            Self::Function(_) => false,
+            Self::Function(..) => false,
         }
     }
 
@@ -51,7 +52,7 @@ impl Code {
                     ..
                 },
             ) => std::ptr::eq(*tree, *that) && loan.is_like(its),
-            (Self::Function(this), Self::Function(that)) => this.path == that.path,
+            (Self::Function(this, _), Self::Function(that, _)) => this.path == that.path,
             _ => false,
         }
     }
@@ -106,7 +107,9 @@ impl Lowering<'_> {
 
     pub(super) fn apply(&mut self, callable: &Callable, arguments: Vec<Val>) -> Flow<Val> {
         let (tree, loan, mut frame) = match &*callable.code {
-            Code::Function(callee) => return self.call(*callee, arguments),
+            Code::Function(callee, at) => {
+                return self.located(*at, |this| this.call(*callee, arguments));
+            }
             Code::Closure {
                 tree,
                 traced,

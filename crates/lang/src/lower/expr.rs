@@ -68,7 +68,7 @@ impl Lowering<'_> {
                 arguments,
             } => self.method(name, callee, receiver, arguments),
             ExprKind::Function(callee) => {
-                let code = Rc::new(Code::Function(self.callee(callee)?));
+                let code = Rc::new(Code::Function(self.callee(callee)?, self.at));
                 Ok(Val::Struct(Nominal::Closure(code), Vec::new()))
             }
             ExprKind::Closure(closure) => self.closure(closure),

@@ -102,6 +102,7 @@ impl Walk<'_> {
             Expr::Path(path)
                 if !self.is_variable(path) && !is_capitalised(last_name(&path.path)) =>
             {
+                self.note_capture(path);
                 let span = start(argument);
                 let Both { probe, tree } = self.function(path, None, span);
                 Ok(Both {

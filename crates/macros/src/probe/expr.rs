@@ -52,7 +52,10 @@ impl Walk<'_> {
                         probe,
                         tree: quote!(Variable(#tree)),
                     },
-                    None => self.named_constant(expr, span),
+                    None => {
+                        self.note_capture(path);
+                        self.named_constant(expr, span)
+                    }
                 })
             }
             Expr::Unary(unary) => self.unary(unary, span),

@@ -35,6 +35,36 @@ use scope::Scope;
 
 /// The statements of a block that gives a function's `Traced`. The slots of [`unnamed_types`] must be in scope.
 pub(crate) fn trace(root: &TokenStream, source: &Source) -> Result<TokenStream> {
+    trace_after(root, source, TokenStream::new())
+}
+
+/// [`trace`], for a function whose signature leaves out types. Slots in scope have those of its parameters and of its result.
+pub(crate) fn trace_with_slots(
+    root: &TokenStream,
+    source: &Source,
+    parameters: &[&Ident],
+    result: &Ident,
+) -> Result<TokenStream> {
+    let own = |kind, place| hidden(kind, place, Span::call_site());
+    let own_parameters = (0..parameters.len()).map(|place| own("parameter", place));
+    let own_result = own("result", 0);
+    let ties = quote!(#(let _ = [#parameters, #own_parameters];)* let _ = [#result, #own_result];);
+    trace_after(root, source, ties)
+}
+
+/// The names in a function that can only be variables from around it, if it stands for a closure.
+pub(crate) fn captures(root: &TokenStream, source: &Source) -> Result<Vec<Ident>> {
+    let mut walk = Walk::new(root, source);
+    walk.captures = Some(Vec::new());
+    for parameter in signature::parameters(source.sig) {
+        walk.pattern(&parameter.pattern, Refutable::No)?;
+    }
+    source.block.map(|block| walk.body(block)).transpose()?;
+    Ok(walk.captures.unwrap_or_default())
+}
+
+/// [`trace`], with statements between the slots of the signature and the probe.
+fn trace_after(root: &TokenStream, source: &Source, ties: TokenStream) -> Result<TokenStream> {
     signature::check(source)?;
     let (sig, parameters) = (source.sig, signature::parameters(source.sig));
     let mut walk = Walk::new(root, source);
@@ -73,6 +103,7 @@ pub(crate) fn trace(root: &TokenStream, source: &Source) -> Result<TokenStream> 
     Ok(quote! {
         #(#slots)*
         let #result_slot = #root::Slot::<#result>::new();
+        #ties
         {
             use #root::otherwise::*;
             #(#items)*
@@ -225,6 +256,8 @@ struct Walk<'a> {
     /// Whether the walk is in a later case of a `|`, whose variables the first has declared.
     rebinds: bool,
     is_unsafe: bool,
+    /// Collects for [`captures`].
+    captures: Option<Vec<Ident>>,
 }
 
 impl<'a> Walk<'a> {
@@ -246,6 +279,18 @@ impl<'a> Walk<'a> {
             binds_plain: false,
             rebinds: false,
             is_unsafe: matches!(source.sig.safety, Safety::Unsafe(_)),
+            captures: None,
+        }
+    }
+
+    /// Notes a path that names no variable of the function, if it may name one from around it.
+    fn note_capture(&mut self, path: &syn::ExprPath) {
+        if let Some(captures) = &mut self.captures
+            && let Some(name) = path.path.get_ident().filter(|_| path.qself.is_none())
+            && !is_capitalised(name)
+            && !captures.contains(name)
+        {
+            captures.push(name.clone());
         }
     }
 
