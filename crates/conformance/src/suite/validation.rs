@@ -150,7 +150,7 @@ fn output_that_aliases(device: &Device) -> Result<()> {
     let mut again = out.slice(0, ..)?;
     refused!(scale(&mut out, &again, 2).launch(12), Aliased);
     refused!(both(&mut out, &mut again).launch(12), Aliased);
-    let mut repeated = out.raw().view(&[12], &[0], 0)?.try_into()?;
+    let mut repeated: Buffer<u32> = out.raw().view(&[12], &[0], 0)?.try_into()?;
     refused!(both(&mut repeated, &mut other).launch(12), OverlapsItself);
     nothing_ran(&out)
 }

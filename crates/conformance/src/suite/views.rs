@@ -110,7 +110,7 @@ fn permuted_in_three_dimensions(device: &Device) -> Result<()> {
 fn repeated_elements(device: &Device) -> Result<()> {
     let line = numbered(device, [40])?;
     for strides in [[0, 1], [1, 0], [0, 0], [1, 1]] {
-        let view = line.raw().view(&[5, 33], &strides, 2)?.try_into()?;
+        let view: Buffer<u32, 2> = line.raw().view(&[5, 33], &strides, 2)?.try_into()?;
         let mut out = device.zeros::<u32>([5, 33])?;
         add(&mut out, &view).launch([5, 33])?;
         let want = grid([5, 33])

@@ -217,7 +217,7 @@ fn view_longer_than_two_to_the_32(device: &Device) -> Result<()> {
     }
     let (one, mut out) = (device.upload(&[6u32])?, device.zeros::<u32>(5)?);
     for length in [9, (1 << 32) + 2, 1 << 47] {
-        let x = one.raw().view(&[length], &[0], 0)?.try_into()?;
+        let x: Buffer<u32> = one.raw().view(&[length], &[0], 0)?.try_into()?;
         out.fill(0)?;
         from_the_end(&mut out, &x, 5).launch(5)?;
         let want = (length - 5..length).map(|index| 6 ^ folded(index));

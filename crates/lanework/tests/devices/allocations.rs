@@ -3,6 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use lanework::array::tune::{Tunable, Tuner};
 use lanework::prelude::*;
 use lanework::{CpuOptions, Result};
 
@@ -69,5 +70,18 @@ fn a_launch_and_its_wait_allocate_nothing() -> Result<()> {
             assert_eq!(COUNT.get() - before, 0, "{rows} rows on {name}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_tuned_choice_is_found_without_allocating() -> Result<()> {
+    let mut y = lanework::device_named("check")?.zeros::<f32>(64)?;
+    let mut run = || Tunable::new("nothing", &[[4, 16], [8, 8]]).run(64, &mut y, |_, _| Ok(()));
+    let tuner = Tuner::in_memory();
+    tuner.tune(&mut run).0?;
+    tuner.apply(&mut run)?;
+    let before = COUNT.get();
+    tuner.apply(run)?;
+    assert_eq!((COUNT.get() - before, tuner.choices().len()), (0, 1));
     Ok(())
 }

@@ -12,6 +12,7 @@ mod preference;
 mod process;
 mod rules;
 mod tiers;
+mod tuning;
 
 /// Asserts that a text has a part.
 #[track_caller]
