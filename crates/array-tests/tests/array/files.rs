@@ -123,6 +123,11 @@ fn pythons_safetensors_are_read(device: &Device) -> Result<()> {
     assert_error(file.read::<f32>(device, "bias"), &["no tensor `bias`"]);
     assert_error(file.read::<f32>(device, "step"), &["`step`", "`i32`"]);
 
+    let rows = |name, rows| file.read_rows::<f32>(device, name, rows);
+    assert_eq!(rows("weight", 1..3)?.to_vec()?, weight.to_vec()?[4..]);
+    assert_eq!(rows("weight", 3..3)?.shape()?, [0, 4]);
+    assert_error(rows("weight", 2..4), &["[3, 4]", "no rows 2..4"]);
+
     let all = file.read_all(device)?;
     assert_eq!(all["step"].clone().typed::<i32>()?.item()?, 7);
     assert_eq!(all["none"].shape()?, [0, 2]);

@@ -272,6 +272,8 @@ fn other_files_are_left_whole(device: &Device) -> Result<()> {
             ":9: a choice must have a `candidate`",
         ),
         ("device = \"cpu\"\n".into(), "no tuning file"),
+        (good.replace("task =", "task\u{a0}="), "has '\\u{a0}'"),
+        (good.replace('\n', "\r"), "has '\\r'"),
         ("f\0o\0r\0".into(), "not UTF-8"),
     ] {
         // It may also come to be so while the program runs.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 
 use lanework_client::{Device, Error, Result};
@@ -86,6 +87,30 @@ impl<'a> Safetensors<'a> {
         self.source.upload(device, &stored).map(Array::of)
     }
 
+    /// [`Safetensors::read`], for a range along the first axis. A tensor may be larger than any buffer of a GPU.
+    pub fn read_rows<T: Kind>(
+        &self,
+        device: &Device,
+        name: &str,
+        rows: Range<usize>,
+    ) -> Result<Array<T>> {
+        let whole = self.find(name, T::FIXED)?;
+        let row = match whole.shape {
+            [len, row @ ..] if rows.start <= rows.end && rows.end <= *len => row,
+            shape => {
+                let reason = format!("the tensor `{name}` of shape {shape:?} has no rows {rows:?}");
+                return Err(self.source.error(reason, "keep within its first axis"));
+            }
+        };
+        let skipped = rows.start * row.iter().product::<usize>() * whole.element.bytes();
+        let part = Stored {
+            start: whole.start + skipped as u64,
+            shape: &[&[rows.len()], row].concat(),
+            ..whole
+        };
+        self.source.upload(device, &part).map(Array::of)
+    }
+
     /// Copies every tensor to a device. One whose type or shape no array on it can have becomes an array that holds the error.
     pub fn read_all(&self, device: &Device) -> Result<BTreeMap<String, Array<Dynamic>>> {
         let read = |name| {
@@ -94,7 +119,9 @@ impl<'a> Safetensors<'a> {
                 Err(error) => return Ok(Array::new(Err(error))),
             };
             match self.source.upload(device, &stored) {
-                Err(error @ Error::Unsupported { .. }) => Ok(Array::new(Err(error))),
+                Err(error @ (Error::Unsupported { .. } | Error::AllocationTooLarge { .. })) => {
+                    Ok(Array::new(Err(error)))
+                }
                 buffer => buffer.map(Array::of),
             }
         };

@@ -146,7 +146,15 @@ impl Source<'_> {
         }
         let table = DeTable::parse(self.text).map_err(|error| {
             let at = error.span().unwrap_or_default().start;
-            self.damaged(at, format!("it is not valid TOML: {}", error.message()))
+            // Pasted text brings curly quotes and odd spaces, which look right.
+            let line = self.text.split('\n').nth(self.line(at) - 1).unwrap_or("");
+            let mut characters = line.trim_start_matches('\u{feff}').trim_end().chars();
+            let odd = characters.find(|&character| !character.is_ascii() || character == '\r');
+            let odd = odd.map_or(String::new(), |odd| format!(" (the line has {odd:?})"));
+            self.damaged(
+                at,
+                format!("it is not valid TOML: {}{odd}", error.message()),
+            )
         })?;
         let table = table.get_ref();
         if table
@@ -243,12 +251,15 @@ impl Source<'_> {
     }
 
     fn error(&self, at: usize, reason: impl Into<String>, remedy: &str) -> Error {
-        let line = 1 + self
+        Error::file(Some(self.path), Some(self.line(at)), reason, remedy)
+    }
+
+    fn line(&self, at: usize) -> usize {
+        1 + self
             .text
             .bytes()
             .take(at)
             .filter(|&byte| byte == b'\n')
-            .count();
-        Error::file(Some(self.path), Some(line), reason, remedy)
+            .count()
     }
 }

@@ -1,6 +1,5 @@
 //! What candidates write to, and the scratch that stands in for it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use lanework_client::{Buffer, Device, Element, RawBuffer, Result};
@@ -88,12 +87,15 @@ pub(super) struct Summary {
 
 impl Summary {
     pub(super) fn of(outputs: &mut impl Outputs) -> Result<Self> {
-        let (mut device, mut bytes, mut stamp) = (None, 0_usize, DefaultHasher::new());
+        let (mut device, mut bytes, mut stamp) = (None, 0_usize, 0_u64);
         let (mut elements, mut count) = ([Scalar::Bool; 4], 0);
         outputs.each_buffer(&mut |buffer| {
             device.get_or_insert_with(|| buffer.device().clone());
             bytes = bytes.saturating_add(buffer.len() * buffer.element().bytes());
-            (Arc::as_ptr(buffer.storage()).addr(), buffer.__writes()).hash(&mut stamp);
+            let address = Arc::as_ptr(buffer.storage()).addr() as u64;
+            stamp = (stamp ^ address)
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .wrapping_add(buffer.__writes());
             if let Some(element) = elements.get_mut(count) {
                 (*element, count) = (buffer.element(), count + 1);
             }
@@ -102,7 +104,7 @@ impl Summary {
         Ok(Self {
             device: device.expect("there is at least one output"),
             bytes,
-            stamp: stamp.finish(),
+            stamp,
             elements: (elements, count),
         })
     }
