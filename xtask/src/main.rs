@@ -84,6 +84,10 @@ fn cli() -> Command {
         "fuzz",
         "Holds every pass and runtime to the interpreter on random kernels: [--cases N] [--seed S] [--help]",
     );
+    let gpt2 = passing_on(
+        "gpt2",
+        "Continues a text with GPT-2, which it downloads once: [PROMPT] [--model NAME_OR_FOLDER] [--help]",
+    );
     let plant = Command::new("plant").about(
         "Plants miscompiles in a copy of the workspace, and fails unless the fuzzer finds each",
     );
@@ -103,7 +107,7 @@ fn cli() -> Command {
         .bin_name("cargo xtask")
         .about("The chores of the Lanework workspace")
         .subcommands([
-            demo, doctor, test, fuzz, plant, stress, accuracy, lint, bench, pack,
+            demo, gpt2, doctor, test, fuzz, plant, stress, accuracy, lint, bench, pack,
         ])
         .subcommand_required(true)
         .arg_required_else_help(true)
@@ -130,9 +134,9 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
             let args = matches.get_many("ARGS").into_iter().flatten();
             program::run_checked("fuzz", &Vec::from_iter(args.cloned()))
         }
-        ("stress", _) => {
+        ("stress" | "gpt2", _) => {
             let args = matches.get_many("ARGS").into_iter().flatten();
-            program::run("stress", &Vec::from_iter(args.cloned()))
+            program::run(chore, &Vec::from_iter(args.cloned()))
         }
         ("plant", _) => plant::run(),
         ("lint", _) => lint::run(),

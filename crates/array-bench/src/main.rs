@@ -3,6 +3,7 @@
 mod case;
 
 // The cases.
+mod gpt2;
 mod matmul;
 mod openblas;
 mod rayon_loops;
@@ -24,6 +25,7 @@ const CASES: &[&[Case]] = &[
     // Sums, scans and sorting.
     rayon_loops::CASES,
     // A language model.
+    gpt2::CASES,
 ];
 
 /// Verifies and times the array library.

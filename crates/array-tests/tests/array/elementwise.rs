@@ -171,6 +171,12 @@ fn new_arrays(device: &Device) -> Result<()> {
     )?;
     let table = Array::<i32>::arange(device, [2, 1])? * 10 + Array::arange(device, 3)?;
     assert_eq!(table.to_vec()?, [0, 1, 2, 10, 11, 12]);
+    let elsewhere =
+        Array::<i32>::arange(&lanework::device_named("interpreter")?, [3, 2])?.transpose()?;
+    assert_eq!(
+        (elsewhere.to(device)? + table).to_vec()?,
+        [0, 3, 6, 11, 14, 17]
+    );
     assert_same(
         &Array::from(device.upload(&[4, 5])?),
         &arr1(&[4, 5]).into_dyn(),

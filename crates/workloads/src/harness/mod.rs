@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::{env, thread};
 
-pub use self::peer::PEERS;
+pub use self::peer::{PEERS, installation};
 pub use self::stream::Stream;
 pub use self::turn::{timed, turn};
 pub use self::worker::{FirstResult, Task, Worker};
