@@ -139,21 +139,24 @@ impl Regular {
         self.next_line();
         let (nests, is_top) = (self.scope.nesting < 3, self.scope.nesting == 0);
         let repeats = nests && self.scope.rounds < 10;
-        match self.random.below(26) {
+        match self.random.below(34) {
             _ if self.buffers() >= MAX_BUFFERS => self.arithmetic(),
-            0..=3 if nests => self.guard(),
+            0..=3 if nests => self.guard(Self::statements),
             4..=7 if repeats => self.counted(Self::rounds),
             8..=10 if repeats => self.shared_out(),
             11 if is_top && self.cooperates => self.cooperate(),
             12 if repeats => self.private_array(),
             13 if repeats => self.stencil(),
-            14 => self.strided_reads(),
+            14 | 26 | 27 => self.strided_reads(),
             15 | 16 => self.strided_writes(),
             17 => self.update_own(),
             18 | 19 => self.atomics(),
             20 | 21 => self.division(),
             22 => self.arithmetic(),
             23..=25 if self.uses_subgroups => self.among_lanes(),
+            28 | 29 if repeats => self.product(),
+            30..=32 if repeats => self.guard(Self::product),
+            33 if repeats => self.guard(Self::shared_out),
             _ => self.read(),
         }
     }

@@ -70,6 +70,25 @@ impl Regular {
         self.record(value);
     }
 
+    /// The loop of a product of matrices, or of a matrix and a vector.
+    pub(super) fn product(&mut self) {
+        let (position, last) = (self.scope.position.clone(), self.last_axis());
+        let row = match self.random.one_in(2) {
+            true => &position[..],
+            false => &position[..last.max(1)],
+        };
+        self.along_a_row(|this, counter| {
+            let left = [row, &[counter]].concat();
+            let right = [&[counter], &position[last.max(1)..]].concat();
+            for axes in [left, right] {
+                this.next_line();
+                let scalar = this.any_type();
+                let value = this.element(&axes, scalar);
+                this.record(value);
+            }
+        });
+    }
+
     /// Reads the neighbours of a cell, which are clamped to the edges or wrap around them.
     pub(super) fn stencil(&mut self) {
         self.counted(|this| {

@@ -41,11 +41,11 @@ impl Regular {
     }
 
     /// Statements that the items beyond an end, or those on an edge, leave out.
-    pub(super) fn guard(&mut self) {
+    pub(super) fn guard(&mut self, fill: impl FnOnce(&mut Self)) {
         let mut inside = self.scope.clone();
         let mut condition = self.b.constant(true);
         for _ in 0..self.random.pick(&[1, 1, 2]) {
-            let axis = self.last_axis().min(self.random.below(4) as usize);
+            let axis = self.random.below(self.range.len() as u64) as usize;
             let term = match self.random.one_in(4) {
                 true => &mut inside.local[axis],
                 false => &mut inside.position[axis],
@@ -55,7 +55,7 @@ impl Regular {
         }
         let taken = self.arm(|this| {
             (this.scope.position, this.scope.local) = (inside.position, inside.local);
-            this.statements();
+            fill(this);
         });
         let has_else = self.random.one_in(4);
         let mut arms = [
@@ -128,6 +128,15 @@ impl Regular {
                 fill(this);
             },
         );
+    }
+
+    /// A loop over `0..count`, with a count from the launch.
+    pub(super) fn along_a_row(&mut self, fill: impl FnOnce(&mut Self, Term)) {
+        let count = 1 + self.random.below(12);
+        let (first, end) = (self.number(0), self.unknown(count));
+        self.stepping([first, end], 1, [false; 2], |this, counter| {
+            fill(this, Term::loose(counter, count - 1));
+        });
     }
 
     /// A loop over `0..count`, with a constant count.
