@@ -93,10 +93,10 @@ const PLANTS: &[Plant] = &[
         wrong: "true => self.ordered(x, y, 0),",
     },
     Plant {
-        what: "busy items: `me <= end` is taken for `me < end`",
-        file: "passes/widen/busy.rs",
-        right: "Some((me, end, false))",
-        wrong: "Some((me, end, _))",
+        what: "busy items: the first item runs in place of the chosen one",
+        file: "passes/widen/items.rs",
+        right: "row.first = busy.first;",
+        wrong: "row.first = busy.first / 2;",
     },
     Plant {
         what: "jammed rows: a guard is tested for the last row only",
@@ -165,10 +165,10 @@ const PLANTS: &[Plant] = &[
         wrong: "1.0",
     },
     Plant {
-        what: "signed division: a divisor of -1 is taken for 1",
+        what: "division: a remainder is taken never to start again within a vector",
         file: "passes/widen/values.rs",
-        right: "own = self.b.and(own, is_safe);",
-        wrong: "own = self.b.binary(BinaryOp::Or, own, is_safe);",
+        right: "Min | RemUnchecked | Shr),",
+        wrong: "Min | Shr),",
     },
 ];
 

@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 pub(super) const TESTS: &[Test] = &[
+    case!(only_the_items_below_an_end_act),
     case!(values_of_each_kind_cross_barriers).needs(&[Need::F64]),
     case!(load_before_a_barrier_is_not_repeated_after_it),
     case!(private_array_crosses_barriers),
@@ -344,6 +345,24 @@ fn bands_of_items(device: &Device) -> Result<()> {
             &out.to_vec()?,
             want,
         );
+    }
+    Ok(())
+}
+
+/// A CPU runs only those items, so the end must be kept within the group.
+fn only_the_items_below_an_end_act(device: &Device) -> Result<()> {
+    #[kernel(group = 40)]
+    fn few(at: Item, out: &mut [u32], end: i32) {
+        at.barrier();
+        if (at.local() as i32) < end {
+            out[at] += 1;
+        }
+    }
+    for end in [i32::MIN, -3, 0, 1, 17, 39, 40, 41, i32::MAX] {
+        let mut out = device.zeros::<u32>(120)?;
+        few(&mut out, end).launch(80)?;
+        let want = (0..120).map(|i| u32::from(i < 80 && i % 40 < end));
+        same("the items that acted", &out.to_vec()?, want);
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use crate::harness::*;
 use crate::raw::{Data, Input, Job};
 
 pub(super) const TESTS: &[Test] = &[
+    case!(idle_lane_never_divides_the_least_number_by_minus_one),
     case!(faults_in_up_to_32_bits),
     case!(faults_in_64_bits).needs(&[Need::I64]),
 ];
@@ -93,4 +94,22 @@ fn kernel([x, y]: [Const; 2]) -> (Verified, u32) {
     ballast::add(&mut b);
     let kernel = verify(b.finish()).expect("the kernel is valid source IR");
     (kernel, forms)
+}
+
+/// A CPU divides the first and the last lane of a vector as scalars, whether or not they are active.
+fn idle_lane_never_divides_the_least_number_by_minus_one(device: &Device) -> Result<()> {
+    #[kernel(group = 64)]
+    fn divide(at: Item, out: &mut [i32], first: i32, divisor: i32) {
+        let x = first.wrapping_add(at.index() as i32);
+        if x != i32::MIN && x / divisor != 0 {
+            out[at] = x % divisor + 1;
+        }
+    }
+    for first in [i32::MIN, i32::MAX - 62] {
+        let mut out = device.zeros::<i32>(64)?;
+        divide(&mut out, first, -1).launch(64)?;
+        let want = (0..64).map(|i| i32::from(first.wrapping_add(i) != i32::MIN));
+        same("the items that divided", &out.to_vec()?, want);
+    }
+    Ok(())
 }
