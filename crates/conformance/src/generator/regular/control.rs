@@ -57,11 +57,11 @@ impl Regular {
             (this.scope.position, this.scope.local) = (inside.position, inside.local);
             fill(this);
         });
-        let has_else = self.random.one_in(4);
-        let mut arms = [
-            taken,
-            self.arm(|this| has_else.then(|| this.statement()).unwrap_or(())),
-        ];
+        let other = match self.random.one_in(4) {
+            true => self.arm(Self::statement),
+            false => self.arm(|_| {}),
+        };
+        let mut arms = [taken, other];
         if self.random.one_in(3) {
             condition = self.b.unary(UnaryOp::Not, condition);
             arms.reverse();
