@@ -51,6 +51,12 @@ const PLANTS: &[Plant] = &[
         wrong: "self.order(kernel, y, x, 1)",
     },
     Plant {
+        what: "overlapped rounds: the last is left unfinished",
+        file: "passes/overlap_rounds.rs",
+        right: "r.late(inst, &stages, &state, &mut last);",
+        wrong: "r.late(inst, &stages, &state, &mut last.clone());",
+    },
+    Plant {
         what: "versions: an index may equal its length",
         file: "passes/version.rs",
         right: "bounds.ordered(index, length, 1)",

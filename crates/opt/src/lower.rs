@@ -10,6 +10,7 @@ use crate::passes::expand_maths::expand_maths;
 use crate::passes::expose_checks::{AfterFault, expose_checks};
 use crate::passes::legalise::legalise;
 use crate::passes::order_loops::order_loops;
+use crate::passes::overlap_rounds::overlap_rounds;
 use crate::passes::pack_bools::pack_bools;
 use crate::passes::promote_arrays::promote_arrays;
 use crate::passes::promote_locals::promote_locals;
@@ -217,6 +218,9 @@ const CPU: &[(&str, Pass)] = &[
     }),
     ("simplify_vectors", |kernel, _| {
         tidy(kernel, Learn::FromConditionsAndChecks)
+    }),
+    ("overlap_rounds", |kernel, job| {
+        job.for_speed(kernel, |kernel| overlap_rounds(kernel, job.target))
     }),
     ("legalise", |kernel, job| legalise(kernel, job.target)),
     ("simplify_lanes", |kernel, _| {

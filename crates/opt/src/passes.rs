@@ -14,6 +14,7 @@ pub(crate) mod expose_checks;
 pub(crate) mod legalise;
 pub(crate) mod narrow;
 pub(crate) mod order_loops;
+pub(crate) mod overlap_rounds;
 pub(crate) mod pack_bools;
 pub(crate) mod promote_arrays;
 pub(crate) mod promote_locals;

@@ -73,6 +73,9 @@ pub(super) fn write(seed: u64, device: &DeviceInfo) -> Job {
         this.cooperate();
     }
     this.statements();
+    if seed % 13 == 1 && this.strict_floats {
+        this.quotients();
+    }
     this.finish()
 }
 

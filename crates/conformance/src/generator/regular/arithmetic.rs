@@ -1,6 +1,8 @@
 //! Statements that compute: divisions, wide arithmetic on small numbers, and sums over a subgroup.
 
-use lanework_ir::{BinaryOp, Combiner, CompareOp, Const, Fold, Op, Scalar, SubgroupOp, Value};
+use lanework_ir::{
+    BinaryOp, Combiner, CompareOp, Const, Fold, Op, Scalar, SubgroupOp, UnaryOp, Value,
+};
 
 use super::Regular;
 use crate::generator::basics::{self, Basics};
@@ -118,6 +120,29 @@ impl Regular {
         for value in [holds, word] {
             self.record(value);
         }
+    }
+
+    /// A loop that digests roots or quotients, which may depend on the digest themselves.
+    pub(super) fn quotients(&mut self) {
+        let own = self.outcome(Scalar::F32);
+        self.counted(|this| {
+            let counter = this.scope.counters.last().expect("a loop is open").value;
+            let other = match this.random.below(6) {
+                0 => this.outcome(Scalar::F32),
+                1 | 2 => this.loaded(Scalar::F32),
+                _ => this.b.convert(counter, Scalar::F32),
+            };
+            let sum = this.b.binary(BinaryOp::Add, own, other);
+            let slow = match this.random.one_in(2) {
+                true => this.b.unary(UnaryOp::Sqrt, sum),
+                false => this.b.binary(BinaryOp::Div, own, sum),
+            };
+            let product = this.b.binary(BinaryOp::Mul, slow, other);
+            this.record(product);
+            if this.random.one_in(2) {
+                this.record(sum);
+            }
+        });
     }
 
     pub(super) fn among_lanes(&mut self) {

@@ -45,7 +45,7 @@ impl Machine {
         reading.turn();
         Ok(Self {
             gflops: operations as f64 / ms / 1e6,
-            bandwidth: OUT_OF_CACHE as f64 / reading.ms / 1e6,
+            bandwidth: OUT_OF_CACHE as f64 / reading.times[0] / 1e6,
         })
     }
 }
@@ -56,8 +56,8 @@ pub struct Mover {
     /// Each core's memory, and the blocks in it that are read, written and updated.
     maps: Vec<MmapMut>,
     blocks: [usize; 3],
-    /// The least time so far.
-    pub ms: f64,
+    /// The least time of each turn.
+    pub times: Vec<f64>,
 }
 
 impl Mover {
@@ -73,22 +73,26 @@ impl Mover {
             map.advise(memmap2::Advice::HugePage).ok();
             map.fill(1);
         }
-        let ms = f64::INFINITY;
-        Ok(Self { maps, blocks, ms })
+        let times = Vec::new();
+        Ok(Self {
+            maps,
+            blocks,
+            times,
+        })
     }
 
     /// Tries again. Other users of the machine's memory come and go, so this takes turns with the runners.
     pub fn turn(&mut self) {
         // Some cores reach their bandwidth only with several streams at once.
-        for streams in [1, 4] {
-            let ms = best_ms(self.maps.iter_mut().collect(), |map| {
+        let [one, four] = [1, 4].map(|streams| {
+            best_ms(self.maps.iter_mut().collect(), |map| {
                 let words: &mut [u32] = bytemuck::cast_slice_mut(map);
                 let (read, rest) = words.as_chunks_mut().0.split_at_mut(self.blocks[0]);
                 let (written, updated) = rest.split_at_mut(self.blocks[1]);
                 move_widest(read, written, updated, streams);
-            });
-            self.ms = self.ms.min(ms);
-        }
+            })
+        });
+        self.times.push(one.min(four));
     }
 }
 

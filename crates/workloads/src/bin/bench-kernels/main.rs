@@ -127,7 +127,7 @@ fn bench(options: &Options) -> Result<()> {
             name,
             work,
             times: Vec::new(),
-            moving_ms: mover.map(|mover| mover.ms),
+            moving_ms: mover.map(|mover| harness::median(mover.times)),
         };
         write!(out, "{number:>2}/{:<2} {name:14}", workloads.len())?;
         for (&runner, outcome) in zip(&names, outcomes) {
