@@ -10,6 +10,7 @@
 //! Each operation keeps its operands, and only pure ones move.
 
 use std::collections::HashSet;
+use std::iter::zip;
 
 use lanework_ir::{BinaryOp, Inst, Kernel, Op, UnaryOp, Value, Values};
 
@@ -57,27 +58,40 @@ impl Stages {
         }
         let last = body.insts.iter().rfind(|&&inner| is_slow(kernel, inner))?;
         let quotient = kernel[*last].results[0];
-        let mut waiting = HashSet::new();
-        let (mut late, early): (Vec<Inst>, Vec<Inst>) = body.insts.iter().partition(|&&inner| {
-            let waits =
-                (kernel[inner].args.iter()).any(|arg| *arg == quotient || waiting.contains(arg));
-            waiting.extend(kernel[inner].results.iter().copied().filter(|_| waits));
-            waits
-        });
-        let sums = Vec::from_iter(
-            (0..body.yields.len()).filter(|&place| waiting.contains(&body.yields[place])),
-        );
-        let is_sum = |value: &Value| sums.iter().any(|&place| head.params[place] == *value);
+        // A carried value that waits holds up, in the next round, what is computed from it.
+        let (mut waiting, mut known) = (HashSet::new(), None);
+        while known.replace(waiting.len()) != Some(waiting.len()) {
+            for data in body.insts.iter().map(|&inner| &kernel[inner]) {
+                if (data.args.iter()).any(|arg| *arg == quotient || waiting.contains(arg)) {
+                    waiting.extend(data.results.iter().copied());
+                }
+            }
+            for (&param, next) in zip(&head.params, &body.yields) {
+                if waiting.contains(next) {
+                    waiting.insert(param);
+                }
+            }
+        }
+        let waits = |inner: &Inst| {
+            kernel[*inner]
+                .results
+                .iter()
+                .any(|result| waiting.contains(result))
+        };
+        let (mut late, early): (Vec<Inst>, Vec<Inst>) = body.insts.iter().copied().partition(waits);
+        let is_sum = |value: &Value| waiting.contains(value);
+        let sums =
+            Vec::from_iter((0..head.params.len()).filter(|&place| is_sum(&head.params[place])));
         let args = |insts: &[Inst]| {
             Vec::from_iter(insts.iter().flat_map(|&inner| kernel[inner].args.clone()))
         };
-        let others = (0..body.yields.len()).filter(|place| !sums.contains(place));
-        let mut needed_early = (args(&head.insts).into_iter().chain(args(&early)))
-            .chain(others.map(|place| body.yields[place]))
-            .chain([head.yields[0]]);
         if late.len() < MIN_WAITING
+            || waits(last)
             || !late.iter().all(|&inner| kernel.is_speculable(inner))
-            || needed_early.any(|value| is_sum(&value))
+            || args(&head.insts)
+                .iter()
+                .chain(&head.yields[..1])
+                .any(is_sum)
         {
             return None;
         }
