@@ -51,6 +51,12 @@ const PLANTS: &[Plant] = &[
         wrong: "self.order(kernel, y, x, 1)",
     },
     Plant {
+        what: "overlapped rounds: the last is left unfinished",
+        file: "passes/overlap_rounds.rs",
+        right: "r.late(inst, &stages, &state, &mut last);",
+        wrong: "r.late(inst, &stages, &state, &mut last.clone());",
+    },
+    Plant {
         what: "versions: an index may equal its length",
         file: "passes/version.rs",
         right: "bounds.ordered(index, length, 1)",
@@ -93,10 +99,10 @@ const PLANTS: &[Plant] = &[
         wrong: "true => self.ordered(x, y, 0),",
     },
     Plant {
-        what: "busy items: `me <= end` is taken for `me < end`",
-        file: "passes/widen/busy.rs",
-        right: "Some((me, end, false))",
-        wrong: "Some((me, end, _))",
+        what: "busy items: the first item runs in place of the chosen one",
+        file: "passes/widen/items.rs",
+        right: "row.first = busy.first;",
+        wrong: "row.first = busy.first / 2;",
     },
     Plant {
         what: "jammed rows: a guard is tested for the last row only",
@@ -165,10 +171,10 @@ const PLANTS: &[Plant] = &[
         wrong: "1.0",
     },
     Plant {
-        what: "signed division: a divisor of -1 is taken for 1",
+        what: "division: a remainder is taken never to start again within a vector",
         file: "passes/widen/values.rs",
-        right: "own = self.b.and(own, is_safe);",
-        wrong: "own = self.b.binary(BinaryOp::Or, own, is_safe);",
+        right: "Min | RemUnchecked | Shr),",
+        wrong: "Min | Shr),",
     },
 ];
 
