@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
+use lanework::array::Random;
 use lanework::prelude::*;
 use lanework_gpt2::{DEFAULT_MODEL, Model, Result, folder_of};
 use tokenizers::Tokenizer;
@@ -91,11 +92,8 @@ fn choose(logits: &Array, temperature: f32) -> lanework::Result<u32> {
     if temperature == 0.0 {
         return logits.argmax(0)?.item();
     }
-    let uniform = Array::upload(
-        logits.device()?,
-        logits.shape()?,
-        &Vec::from_iter((0..logits.size()?).map(|_| fastrand::f32())),
-    )?;
+    let uniform =
+        Random::new(logits.device()?, fastrand::u64(..)).uniform::<f32>(logits.shape()?)?;
     (logits - (-uniform.ln()).ln() * temperature)
         .argmax(0)?
         .item()

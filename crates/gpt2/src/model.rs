@@ -63,17 +63,17 @@ impl Model {
                 mlp_out: affine("mlp.c_proj", &[inner, width])?,
             })
         };
-        let (tokens, table) = (
-            config.vocab_size,
-            weights.get("wte.weight", &[config.vocab_size, width])?,
-        );
+        let tokens = config.vocab_size;
         let rows = (device.info().limits.buffer_bytes as usize / (width * size_of::<f32>())).max(1);
-        let part = |first: usize| table.slice(0, first..tokens.min(first + rows))?.to(device);
+        let part = |first| {
+            weights.rows(
+                "wte.weight",
+                &[tokens, width],
+                first..tokens.min(first + rows),
+            )
+        };
         Ok(Self {
-            vocabulary: (0..tokens)
-                .step_by(rows)
-                .map(part)
-                .collect::<lanework::Result<_>>()?,
+            vocabulary: (0..tokens).step_by(rows).map(part).collect::<Result<_>>()?,
             positions: weights.get("wpe.weight", &[config.n_positions, width])?,
             blocks: (0..config.n_layer).map(block).collect::<Result<_>>()?,
             last_norm: affine("ln_f".into(), &[width])?,

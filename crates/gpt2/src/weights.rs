@@ -1,6 +1,7 @@
 //! Reads a model's sizes and tensors.
 
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 
 use lanework::array::{Dynamic, Safetensors};
@@ -67,31 +68,29 @@ impl Weights {
         })
     }
 
-    /// A tensor as `f32`. It is on the host if no buffer of the device can hold it.
+    /// A tensor, as `f32`.
     pub(crate) fn get(&self, name: &str, shape: &[usize]) -> Result<Array> {
+        self.rows(name, shape, 0..shape[0])
+    }
+
+    /// Some of its rows.
+    pub(crate) fn rows(&self, name: &str, shape: &[usize], rows: Range<usize>) -> Result<Array> {
         let within = format!("transformer.{name}");
         let name = if self.file.shape(&within).is_some() {
             &within
         } else {
             name
         };
-        match self.file.shape(name) {
-            Some(found) if found != shape => {
-                return Err(format!(
-                    "`{name}` has the shape {found:?}, but config.json asks for {shape:?}"
-                )
-                .into());
-            }
-            _ => {}
+        if let Some(found) = self.file.shape(name).filter(|&found| found != shape) {
+            return Err(format!(
+                "`{name}` has the shape {found:?}, but config.json asks for {shape:?}"
+            )
+            .into());
         }
-        let bytes = shape
-            .iter()
-            .product::<usize>()
-            .saturating_mul(size_of::<f32>());
-        let device = match bytes as u64 <= self.device.info().limits.buffer_bytes {
-            true => self.device.clone(),
-            false => lanework::device_named("cpu")?,
-        };
-        Ok(self.file.read::<Dynamic>(&device, name)?.cast().eval()?)
+        Ok(self
+            .file
+            .read_rows::<Dynamic>(&self.device, name, rows)?
+            .cast()
+            .eval()?)
     }
 }
