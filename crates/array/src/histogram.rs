@@ -13,13 +13,18 @@ use crate::monoid::Number;
 use crate::search::insertion_point;
 use crate::{Array, Dynamic, Kind, Side};
 
-/// The most bins that a group counts in its shared memory.
-const SHARED_BINS: usize = 2048;
+/// The numbers of bins that a group may count in its shared memory. More are counted in the result itself.
+const SHARED_BINS: [usize; 3] = [1 << 11, 1 << 14, 1 << 17];
 
-/// The items of a group, and the elements that each counts.
+/// The most bins of a histogram, whose edges are listed on the host.
+const MAX_BINS: usize = 1 << 26;
+
+/// The items of a group.
 const ITEMS: usize = 64;
-const CPU_ROUNDS: usize = 1024;
-const GPU_ROUNDS: usize = 64;
+
+/// The elements that a group counts for each bin that it has room for, so that adding its counts to the result costs little.
+const CPU_LOAD: usize = 16;
+const GPU_LOAD: usize = 2;
 
 impl<T: Kind> Array<T> {
     /// The number of elements in each of some equal bins over a range, as NumPy's `histogram` counts them. A bin holds its lower
@@ -41,12 +46,11 @@ impl<T: Kind> Array<T> {
 fn histogram(x: &Array<Dynamic>, bins: usize, range: RangeInclusive<f64>) -> Result<Array<u32>> {
     const NAME: &str = "histogram";
     let (low, high) = range.into_inner();
-    check_countable(NAME, bins)?;
-    if bins == 0 || low >= high || !(high - low).is_finite() {
+    if !(1..=MAX_BINS).contains(&bins) || low >= high || !(high - low).is_finite() {
         return Err(Error::operation(
             format!("`{NAME}`"),
             format!("there cannot be {bins} bins from {low} to {high}"),
-            "give at least one bin, and a finite range whose start is below its end",
+            format!("give 1 to {MAX_BINS} bins, and a finite range whose start is below its end"),
         ));
     }
     let binned = for_wide!(widened(x.element()?), T => binned::<T>(x, bins, low, high))?;
@@ -78,14 +82,12 @@ fn counted(operation: &str, bins: &Array<Dynamic>, length: usize) -> Result<Arra
     check_countable(operation, size)?;
     let x = Fused::<u32, 1>::new(bins, [&Vec::from_iter(0..bins.rank()?)])?;
     let mut counts = device.filled(length, 0)?;
-    let chunk = ITEMS
-        * if is_cpu(device) {
-            CPU_ROUNDS
-        } else {
-            GPU_ROUNDS
-        };
-    x.bind(tally(&mut counts, &x, chunk, length <= SHARED_BINS))?
-        .launch(&[size.div_ceil(chunk) * ITEMS])?;
+    let most = device.info().limits.shared_bytes as usize / size_of::<u32>();
+    let room = (SHARED_BINS.into_iter()).find(|&room| length <= room && room < most);
+    let (is_shared, room) = (room.is_some(), room.unwrap_or(SHARED_BINS[0]));
+    let chunk = room * if is_cpu(device) { CPU_LOAD } else { GPU_LOAD };
+    let launch = tally(&mut counts, &x, chunk, is_shared).shared_len("own", room);
+    x.bind(launch)?.launch(&[size.div_ceil(chunk) * ITEMS])?;
     Ok(counts.into())
 }
 
@@ -98,7 +100,7 @@ fn tally(
     chunk: usize,
     #[comptime] is_shared: bool,
 ) {
-    let own = shared!([Atomic<u32>; SHARED_BINS]);
+    let own = shared!([Atomic<u32>]);
     let (first, me) = (at.group() * chunk, at.local());
     for index in (first + me..x.shape()[0].min(first + chunk)).step_by(ITEMS) {
         let bin = x[[index]] as usize;

@@ -4,18 +4,17 @@ use std::ops::{Bound, RangeBounds};
 
 use lanework_client::{Device, Element, Error, Result};
 use lanework_ir::Scalar;
-use lanework_lang::Launch;
 use lanework_lang::prelude::*;
 
+use crate::axes::count;
 use crate::kind::unfit;
-use crate::lazy::Stub;
 use crate::{Array, Dims, Kind};
 
 /// A source of random arrays, which is not fit for secrets.
 ///
-/// Element `i` of the `n`th array is made from [`philox`] of the counter `[i, n]`, with the seed as the key. Each of these has 64
-/// bits, of which the low word comes first. So integers and uniform floats are the same on every device and for any shape, and
-/// the elements are computed where they are used, as those of an element-wise operation are.
+/// The `n`th array is made, in row-major order, from the words that [`philox`] gives for the counters `[0, n]`, `[1, n]` and so
+/// on, with the seed as the key. Each of these numbers has 64 bits, of which the low word comes first. So integers and uniform floats
+/// are the same on every device and for any shape.
 #[derive(Clone, Debug)]
 pub struct Random {
     device: Device,
@@ -58,48 +57,42 @@ impl Random {
                 "give a range that is not empty",
             ));
         }
-        let (most, stream, result) = (high - low, self.stream(), &mut Stub);
-        let launch = match T::SCALAR.bits() {
-            64 => long_integer(result, &Stub, stream, low as u64, most as u64),
-            _ => integer(result, &Stub, stream, low as u32, most as u32),
-        };
-        self.draw(shape.dims(), launch)
+        let (shape, most) = (shape.dims(), high - low);
+        match T::SCALAR.bits() {
+            64 => self.draw(shape, LongInteger(low as u64, most as u64)),
+            _ if (most + 1).count_ones() == 1 => self.draw(shape, Bits(low as u32, most as u32)),
+            _ => self.draw(shape, Integer(low as u32, most as u32)),
+        }
     }
 
     /// Floats from 0 up to but not including 1, in steps of half of `F::EPSILON`.
     pub fn uniform<F: Float + Element + Kind>(&mut self, shape: impl Dims) -> Result<Array<F>> {
-        let (stream, result) = (self.stream(), &mut Stub);
-        let launch = match F::SCALAR {
-            Scalar::F16 => uniform(result, &Stub, stream, f16::MANTISSA_DIGITS),
-            Scalar::BF16 => uniform(result, &Stub, stream, bf16::MANTISSA_DIGITS),
-            Scalar::F32 => uniform(result, &Stub, stream, f32::MANTISSA_DIGITS),
-            _ => long_uniform(result, &Stub, stream),
-        };
-        self.draw(shape.dims(), launch)
+        let shape = shape.dims();
+        match F::SCALAR {
+            Scalar::F16 => self.draw(shape, Uniform(f16::MANTISSA_DIGITS)),
+            Scalar::BF16 => self.draw(shape, Uniform(bf16::MANTISSA_DIGITS)),
+            Scalar::F32 => self.draw(shape, Uniform(f32::MANTISSA_DIGITS)),
+            _ => self.draw(shape, LongUniform),
+        }
     }
 
     /// Floats of the normal distribution with mean 0 and variance 1. Their last bits may differ between devices.
     pub fn normal<F: Float + Element + Kind>(&mut self, shape: impl Dims) -> Result<Array<F>> {
-        let (stream, result) = (self.stream(), &mut Stub);
-        let launch = match F::SCALAR {
-            Scalar::F64 => long_normal(result, &Stub, stream),
-            _ => normal(result, &Stub, stream),
-        };
-        self.draw(shape.dims(), launch)
-    }
-
-    fn stream(&self) -> Stream {
-        let words = |x: u64| [x as u32, (x >> 32) as u32];
-        Stream {
-            key: words(self.seed),
-            number: words(self.draws),
+        match F::SCALAR {
+            Scalar::F64 => self.draw(shape.dims(), LongNormal),
+            _ => self.draw(shape.dims(), Normal),
         }
     }
 
-    fn draw<T: Element + Kind>(&mut self, shape: &[usize], launch: Launch<'_>) -> Result<Array<T>> {
-        let drawn = Array::call(launch, &[&Array::indices(&self.device, shape)?])?;
+    fn draw<T: Element + Kind, D: Draw>(&mut self, shape: &[usize], draw: D) -> Result<Array<T>> {
+        let words = |x: u64| [x as u32, (x >> 32) as u32];
+        let size = count(shape)?;
+        let counters = size.div_ceil(D::EACH);
+        let mut values = self.device.unwritten(counters * D::EACH)?;
+        random(&mut values, words(self.seed), words(self.draws), draw).launch(counters)?;
         self.draws += 1;
-        drawn.cast_to(T::SCALAR).typed()
+        let values = Array::from(values).slice(0, ..size)?.reshape(shape)?;
+        Ok(values.cast())
     }
 }
 
@@ -122,84 +115,157 @@ pub fn philox(counter: [u32; 4], key: [u32; 2]) -> [u32; 4] {
     [a, b, c, d]
 }
 
-/// What the elements of one array have in common.
-#[derive(Clone, Copy, Data)]
-struct Stream {
-    key: [u32; 2],
-    number: [u32; 2],
-}
-
-#[device]
-impl Stream {
-    fn words(self, index: usize) -> [u32; 4] {
-        let [low, high] = self.number;
-        philox([index as u32, (index >> 32) as u32, low, high], self.key)
+/// An item for each counter.
+#[kernel(group = 256)]
+fn random<D: Draw>(at: Item, values: &mut [D::Value], key: [u32; 2], number: [u32; 2], draw: D) {
+    let index = at.index();
+    let words = philox(
+        [index as u32, (index >> 32) as u32, number[0], number[1]],
+        key,
+    );
+    #[unroll]
+    for k in 0..D::EACH {
+        values[index * D::EACH + k] = draw.value(words, k);
     }
 }
 
-/// Two words as a fraction below 1, of which `most + 1` times the whole part is added to `low`.
-#[kernel]
-fn integer(at: Item, result: &mut [u32], x: &[usize], stream: Stream, low: u32, most: u32) {
-    let [a, b, ..] = stream.words(x[at]);
-    let carry = b.carrying_mul(most, b).1;
-    result[at] = low.wrapping_add(a.carrying_mul_add(most, a, carry).1);
+/// A way to make values of the words of one counter.
+#[device]
+trait Draw: Data + Copy + 'static {
+    type Value: Element + Kind;
+
+    /// How many.
+    const EACH: usize;
+
+    fn value(self, words: [u32; 4], k: usize) -> Self::Value;
+}
+
+/// The least integer, and the mask of the bits of a word that are added to it.
+#[derive(Clone, Copy, Data)]
+struct Bits(u32, u32);
+
+#[device]
+impl Draw for Bits {
+    type Value = u32;
+
+    const EACH: usize = 4;
+
+    fn value(self, words: [u32; 4], k: usize) -> u32 {
+        self.0.wrapping_add(words[k] & self.1)
+    }
+}
+
+/// The least integer, and the most that is added to it. Two words are a fraction of one more than that, which is rounded down.
+#[derive(Clone, Copy, Data)]
+struct Integer(u32, u32);
+
+#[device]
+impl Draw for Integer {
+    type Value = u32;
+
+    const EACH: usize = 2;
+
+    fn value(self, words: [u32; 4], k: usize) -> u32 {
+        let (high, low) = (words[2 * k], words[2 * k + 1]);
+        let carry = low.carrying_mul(self.1, low).1;
+        self.0
+            .wrapping_add(high.carrying_mul_add(self.1, high, carry).1)
+    }
 }
 
 /// The same with twice the bits.
-#[kernel]
-fn long_integer(at: Item, result: &mut [u64], x: &[usize], stream: Stream, low: u64, most: u64) {
-    let [a, b, c, d] = stream.words(x[at]);
-    let join = |high: u32, low: u32| (u64::from(high) << 32) | u64::from(low);
-    let (a, b) = (join(a, b), join(c, d));
-    let carry = b.carrying_mul(most, b).1;
-    result[at] = low.wrapping_add(a.carrying_mul_add(most, a, carry).1);
+#[derive(Clone, Copy, Data)]
+struct LongInteger(u64, u64);
+
+#[device]
+impl Draw for LongInteger {
+    type Value = u64;
+
+    const EACH: usize = 1;
+
+    fn value(self, words: [u32; 4], _: usize) -> u64 {
+        let join = |high: u32, low: u32| (u64::from(high) << 32) | u64::from(low);
+        let (high, low) = (join(words[0], words[1]), join(words[2], words[3]));
+        let carry = low.carrying_mul(self.1, low).1;
+        self.0
+            .wrapping_add(high.carrying_mul_add(self.1, high, carry).1)
+    }
 }
 
-/// The highest bits of a word, at most 24, as a fraction.
+/// So many of a word's highest bits, at most 24, as a fraction.
+#[derive(Clone, Copy, Data)]
+struct Uniform(u32);
+
 #[device]
-fn fraction(word: u32, bits: u32) -> f32 {
-    ((word & !(u32::MAX >> bits)) >> 8) as f32 * const { 1.0 / (1 << 24) as f32 }
+impl Draw for Uniform {
+    type Value = f32;
+
+    const EACH: usize = 4;
+
+    fn value(self, words: [u32; 4], k: usize) -> f32 {
+        ((words[k] & !(u32::MAX >> self.0)) >> 8) as f32 * (f32::EPSILON / 2.0)
+    }
 }
 
 /// The highest 53 bits of two words, as a fraction.
+#[derive(Clone, Copy, Data)]
+struct LongUniform;
+
 #[device]
-fn long_fraction(high: u32, low: u32) -> f64 {
-    let (word, rest) = (
-        const { 1.0 / (1_u64 << 32) as f64 },
-        const { 1.0 / (1_u64 << 53) as f64 },
-    );
-    f64::from(high) * word + f64::from(low >> 11) * rest
+impl Draw for LongUniform {
+    type Value = f64;
+
+    const EACH: usize = 2;
+
+    fn value(self, words: [u32; 4], k: usize) -> f64 {
+        let rest = f64::from(words[2 * k + 1] >> 11) * (f64::EPSILON / 2.0);
+        f64::from(words[2 * k]) * WORD + rest
+    }
 }
 
-#[kernel]
-fn uniform(at: Item, result: &mut [f32], x: &[usize], stream: Stream, bits: u32) {
-    result[at] = fraction(stream.words(x[at])[0], bits);
+#[derive(Clone, Copy, Data)]
+struct Normal;
+
+#[device]
+impl Draw for Normal {
+    type Value = f32;
+
+    const EACH: usize = 4;
+
+    fn value(self, words: [u32; 4], k: usize) -> f32 {
+        // All 32 bits count near 0, so the tails reach 6.7.
+        let height = (words[k & 2] as f32 + 0.5) * const { WORD as f32 };
+        bell(height, Uniform(f32::MANTISSA_DIGITS).value(words, k | 1), k)
+    }
 }
 
-#[kernel]
-fn long_uniform(at: Item, result: &mut [f64], x: &[usize], stream: Stream) {
-    let [a, b, ..] = stream.words(x[at]);
-    result[at] = long_fraction(a, b);
+#[derive(Clone, Copy, Data)]
+struct LongNormal;
+
+#[device]
+impl Draw for LongNormal {
+    type Value = f64;
+
+    const EACH: usize = 2;
+
+    fn value(self, words: [u32; 4], k: usize) -> f64 {
+        bell(
+            1.0 - LongUniform.value(words, 0),
+            LongUniform.value(words, 1),
+            k,
+        )
+    }
 }
 
-/// Box and Muller's transform of a number above 0 and at most 1, and a fraction of a turn.
+/// 2⁻³²
+const WORD: f64 = 1.0 / (1_u64 << 32) as f64;
+
+/// Box and Muller's transform of a height above 0 and at most 1, and a fraction of a turn. An even `k` gives one of its two
+/// values, and an odd one the other.
 #[device(float = F)]
-fn bell<F: Float>(height: F, turn: F) -> F {
+fn bell<F: Float>(height: F, turn: F, k: usize) -> F {
     // A GPU's logarithm of nearly 1 may be just above 0.
     let radius = (-2.0 * height.ln()).max(0.0).sqrt();
-    radius * ((turn - 0.5) * std::f64::consts::TAU as F).cos()
-}
-
-#[kernel]
-fn normal(at: Item, result: &mut [f32], x: &[usize], stream: Stream) {
-    let [a, b, ..] = stream.words(x[at]);
-    // All 32 bits count near 0, so the tails reach 6.7.
-    let height = (a as f32 + 0.5) * const { 1.0 / (1_u64 << 32) as f32 };
-    result[at] = bell(height, fraction(b, 24));
-}
-
-#[kernel]
-fn long_normal(at: Item, result: &mut [f64], x: &[usize], stream: Stream) {
-    let [a, b, c, d] = stream.words(x[at]);
-    result[at] = bell(1.0 - long_fraction(a, b), long_fraction(c, d));
+    let angle = (turn - 0.5) * std::f64::consts::TAU as F;
+    radius * if k & 1 == 0 { angle.cos() } else { angle.sin() }
 }

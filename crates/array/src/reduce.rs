@@ -3,12 +3,12 @@
 mod kernels;
 mod reducers;
 
-use lanework_client::{AsBuffer, Buffer, Device, Element, Error, Result};
+use lanework_client::{AsBuffer, Buffer, Device, DeviceKind, Element, Error, Result};
 use lanework_ir::Scalar;
 use lanework_lang::Launch;
 use lanework_lang::prelude::Zeros;
 
-use self::kernels::{ITEMS, reduce_columns, reduce_rows};
+use self::kernels::{CPU_ITEMS, ITEMS, reduce_columns, reduce_rows};
 use self::reducers::{Closing, Mean, Opening, Place, Plain, Reducer, Variance, Vote};
 use crate::axes::axes_of;
 use crate::kind::{unfit, widened};
@@ -16,13 +16,16 @@ use crate::lazy::Fused;
 use crate::monoid::{BuiltIn, Combiner};
 use crate::{Array, Axes, Dynamic, FloatKind, Kind, Monoid};
 
-/// The most elements that an item combines in a first pass. With fewer than [`ENOUGH_GROUPS`] it is [`SHORT`].
+/// The most elements that each of [`ITEMS`] combines in a first pass. With fewer than [`ENOUGH_GROUPS`] it is [`SHORT`].
 const LONG: usize = 4096;
 const SHORT: usize = 512;
 const ENOUGH_GROUPS: usize = 256;
 
+/// A CPU reads long chunks faster, so there they grow once there are so many.
+const ENOUGH_CPU_GROUPS: usize = 128;
+
 /// Reductions. Each runs as one kernel with the element-wise operations before it, and a long one adds a small kernel that
-/// combines the partial results. The order of the operations depends on the shape alone, so the result is the same in each run.
+/// combines the partial results. The order of the operations depends on the shape and the kind of device alone, so the result is the same in each run.
 impl<T: Kind> Array<T> {
     /// The sums along some axes. Integers wrap, and 16-bit floats are summed as `f32`.
     pub fn sum(&self, axes: impl Axes) -> Result<Self> {
@@ -208,7 +211,7 @@ impl<'a> Reduction<'a> {
         let device = self.array.device()?;
         let x =
             Fused::<R::Input, 3>::new(self.array, self.groups.each_ref().map(|axes| &axes[..]))?;
-        let first = Pass::first(x.shape());
+        let first = Pass::first(device, x.shape());
         let results = if first.shape[1] == 1 {
             let mut results = first.results(device)?;
             x.bind(first.launch(&mut results, &x, reducer))?
@@ -235,19 +238,33 @@ struct Pass {
     chunk: usize,
     count: usize,
     by_rows: bool,
+    /// Those that share a row.
+    items: usize,
 }
 
 impl Pass {
-    fn first([outer, count, inner]: [usize; 3]) -> Self {
+    fn first(device: &Device, [outer, count, inner]: [usize; 3]) -> Self {
         let by_rows = inner == 1 && count >= ITEMS;
         let groups = outer * inner.div_ceil(ITEMS);
-        let each = if groups < ENOUGH_GROUPS { SHORT } else { LONG };
+        let is_cpu = matches!(
+            device.info().kind,
+            DeviceKind::Cpu | DeviceKind::Interpreter
+        );
+        let each = match groups {
+            ENOUGH_GROUPS.. => LONG,
+            _ if is_cpu && by_rows => {
+                let share = groups * count / (ENOUGH_CPU_GROUPS * ITEMS);
+                share.clamp(SHORT, LONG)
+            }
+            _ => SHORT,
+        };
         let chunk = if by_rows { each * ITEMS } else { each };
         Self {
             shape: [outer, count.div_ceil(chunk).max(1), inner],
             chunk,
             count,
             by_rows,
+            items: if is_cpu { CPU_ITEMS } else { ITEMS },
         }
     }
 
@@ -262,7 +279,7 @@ impl Pass {
 
     fn range(self) -> [usize; 3] {
         let [outer, chunks, inner] = self.shape;
-        [outer, chunks, if self.by_rows { ITEMS } else { inner }]
+        [outer, chunks, if self.by_rows { self.items } else { inner }]
     }
 
     fn results<T: lanework_lang::Data>(self, device: &Device) -> Result<Buffer<T, 3>> {
@@ -276,7 +293,8 @@ impl Pass {
         reducer: R,
     ) -> Launch<'a, 3> {
         match self.by_rows {
-            true => reduce_rows(results, x, self.chunk, self.count, reducer),
+            true => reduce_rows(results, x, self.chunk, self.count, self.items, reducer)
+                .group([1, 1, self.items]),
             false => reduce_columns(results, x, self.chunk, self.count, reducer),
         }
     }

@@ -95,12 +95,17 @@ impl Array<Dynamic> {
             target = target.permute(&[0, 2, 1])?;
         }
         let places = typed(places.raw()?)?;
+        let group = match from.inner {
+            16.. => [1, 64],
+            _ if is_cpu(self.device()?) => [1, 1],
+            _ => [64, 1],
+        };
         for_wide!(wide, T => {
             let (mut target, values) = (typed::<T, 3>(&target)?, typed(values.raw()?)?);
             match sorts {
                 true => put_runs(&mut target, &places, &values, adds).launch(places.shape()),
                 false => put_lines(&mut target, &places, &values, adds)
-                    .group(if from.inner < 16 { [16, 1] } else { [1, 64] })
+                    .group(group)
                     .launch([from.outer, from.inner]),
             }
         })?;
@@ -117,7 +122,9 @@ fn put_lines<T: Number>(
     values: &View<T, 3>,
     #[comptime] adds: bool,
 ) {
-    let [outer, inner] = at.index();
+    // By way of its group, or a CPU would join groups of one item into vectors that are nearly empty.
+    let index = |axis: usize| at.group()[axis] * at.group_size()[axis] + at.local()[axis];
+    let (outer, inner) = (index(0), index(1));
     for k in 0..places.shape()[1] {
         let (place, value) = (
             places[[outer, k, inner]] as usize,

@@ -3,11 +3,12 @@
 mod kernels;
 mod keys;
 
-use lanework_client::{Buffer, Device, Error, RawBuffer, Result, Zeros};
+use lanework_client::{Buffer, Error, RawBuffer, Result, Zeros};
 use lanework_ir::Scalar;
 
 use self::kernels::{
-    DIGIT_BITS, DIGITS, ITEMS, Pass, Wanted, count_digits, deal_alone, deal_together, rank,
+    CPU_CHUNK, DIGIT_BITS, DIGITS, GPU_CHUNK, ITEMS, Pass, Wanted, count_digits, deal_chunk,
+    deal_line, deal_together, rank,
 };
 use self::keys::{Coding, Key};
 use crate::lines::{Lines, is_cpu, typed};
@@ -15,10 +16,6 @@ use crate::{Array, Axis, Dynamic, Exclusive, Kind};
 
 /// In a line up to this length, each element finds its place by looking at all the others.
 const SHORT: usize = 256;
-
-/// The keys that a group deals out: one item on a CPU, and [`ITEMS`] elsewhere.
-const CPU_CHUNK: usize = 1 << 16;
-const GPU_CHUNK: usize = 32 * ITEMS;
 
 /// [`Array::top_k`] first rules blocks out if a line has at least so many elements for each that is wanted.
 const SPARSE: usize = 16;
@@ -163,68 +160,102 @@ fn arrange(keys: &Array<Dynamic>, bits: u32, wanted: Wanted) -> Result<Array<Dyn
     }
     let (flat, length) = (keys.node()?.flat()?, shape[shape.len() - 1]);
     let result = match flat.element() {
-        Scalar::U64 => arrange_lines::<u64>(device, typed(flat)?, length, bits, wanted),
-        _ => arrange_lines::<u32>(device, typed(flat)?, length, bits, wanted),
+        Scalar::U64 => arrange_lines::<u64>(typed(flat)?, length, bits, wanted),
+        _ => arrange_lines::<u32>(typed(flat)?, length, bits, wanted),
     };
     result?.reshape(shape).map(Array::of)
 }
 
+/// Keys and their indices. What is not needed is a token of one element.
+type Pair<K> = (Buffer<K>, Buffer<u32>);
+
 fn arrange_lines<K: Key>(
-    device: &Device,
-    mut keys: Buffer<K>,
+    keys: Buffer<K>,
     length: usize,
     bits: u32,
     wanted: Wanted,
 ) -> Result<RawBuffer> {
-    let (size, lines) = (keys.len(), keys.len() / length);
-    let room = |is_needed| if is_needed { size } else { 1 };
-    let carries = wanted == Wanted::Indices;
-    let mut indices: Buffer<u32> = device.unwritten(1)?;
+    let (device, size) = (keys.device().clone(), keys.len());
+    let room = |for_keys: bool| -> Result<Pair<K>> {
+        let size = |is_needed| if is_needed { size } else { 1 };
+        Ok((
+            device.unwritten(size(for_keys))?,
+            device.unwritten(size(wanted == Wanted::Indices))?,
+        ))
+    };
+    let mut sorted;
     if length <= SHORT {
-        let mut sorted = device.unwritten(room(!carries))?;
-        indices = device.unwritten(room(carries))?;
-        let group = match length {
-            ..=4 => [16, 4],
-            5..=48 => [4, 16],
-            _ => [1, 64],
-        };
-        rank(&mut sorted, &mut indices, &keys, wanted)
-            .group(group)
-            .launch([lines, length])?;
-        keys = sorted;
+        sorted = room(wanted == Wanted::Keys)?;
+        by_ranks(&mut sorted, &keys, length, wanted)?;
     } else {
-        let (items, chunk) = if is_cpu(device) {
-            (1, CPU_CHUNK)
-        } else {
-            (ITEMS, GPU_CHUNK)
-        };
-        let chunks = length.div_ceil(chunk);
-        for shift in (0..bits).step_by(DIGIT_BITS as usize) {
-            let pass = Pass {
-                length,
-                chunk,
-                shift,
-            };
-            let mut counts = device.unwritten([lines, DIGITS, chunks])?;
-            count_digits(&mut counts, &keys, pass)
-                .group([1, items])
-                .launch_groups([lines, chunks])?;
-            let counts = Array::<u32>::from(counts).reshape([lines, DIGITS * chunks])?;
-            let starts = counts
-                .cumsum(Exclusive(1))?
-                .reshape([lines, DIGITS, chunks])?;
-            let mut to = (device.unwritten(size)?, device.unwritten(room(carries))?);
-            let launch = match items {
-                1 => deal_alone(&mut to.0, &mut to.1, &keys, &indices, &starts, pass, wanted),
-                _ => deal_together(&mut to.0, &mut to.1, &keys, &indices, &starts, pass, wanted),
-            };
-            launch.launch_groups([lines, chunks])?;
-            (keys, indices) = to;
+        sorted = room(true)?;
+        by_digit(
+            &mut sorted,
+            &(keys, device.unwritten(1)?),
+            length,
+            0,
+            wanted,
+        )?;
+        let mut spare = None;
+        for shift in (DIGIT_BITS..bits).step_by(DIGIT_BITS as usize) {
+            let mut dealt = spare.take().map_or_else(|| room(true), Ok)?;
+            by_digit(&mut dealt, &sorted, length, shift, wanted)?;
+            spare = Some(std::mem::replace(&mut sorted, dealt));
         }
     }
-    Ok(if carries {
-        indices.into_raw()
-    } else {
-        keys.into_raw()
+    Ok(match wanted {
+        Wanted::Keys => sorted.0.into_raw(),
+        Wanted::Indices => sorted.1.into_raw(),
     })
+}
+
+fn by_ranks<K: Key>(
+    (sorted, indices): &mut Pair<K>,
+    keys: &Buffer<K>,
+    length: usize,
+    wanted: Wanted,
+) -> Result<()> {
+    let group = match length {
+        ..=4 => [16, 4],
+        5..=48 => [4, 16],
+        _ => [2, 32],
+    };
+    rank(sorted, indices, keys, wanted)
+        .group(group)
+        .launch([keys.len() / length, length])
+}
+
+/// One pass of a radix sort.
+fn by_digit<K: Key>(
+    (to, origins): &mut Pair<K>,
+    (keys, indices): &Pair<K>,
+    length: usize,
+    shift: u32,
+    wanted: Wanted,
+) -> Result<()> {
+    let device = keys.device();
+    let (items, chunk) = if is_cpu(device) {
+        (1, CPU_CHUNK)
+    } else {
+        (ITEMS, GPU_CHUNK)
+    };
+    let (lines, chunks) = (keys.len() / length, length.div_ceil(chunk));
+    let pass = Pass {
+        length,
+        chunk,
+        shift,
+    };
+    let mut counts = device.unwritten([lines, DIGITS, chunks])?;
+    count_digits(&mut counts, keys, pass)
+        .group([1, items])
+        .launch_groups([lines, chunks])?;
+    let starts = Array::<u32>::from(counts.reshape([lines, DIGITS * chunks])?);
+    let starts = starts.cumsum(Exclusive(1))?.reshape(counts.shape())?;
+
+    let launch = match (items, chunks) {
+        (1, 1) => deal_line(to, origins, keys, indices, &starts, pass, wanted),
+        (1, _) => deal_chunk(to, origins, keys, indices, &starts, &counts, pass, wanted),
+        _ => deal_together(to, origins, keys, indices, &starts, pass, wanted),
+    };
+    launch.launch_groups([lines, chunks])
 }

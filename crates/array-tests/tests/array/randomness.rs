@@ -17,14 +17,12 @@ tests!(
 
 const SEED: u64 = 0x0123_4567_89ab_cdef;
 
-/// The words of the first elements of a draw, as one number with the first word highest.
-fn stream(draw: u32, count: u32) -> impl Iterator<Item = u128> {
-    (0..count).map(move |index| {
-        let words = philox([index, 0, draw, 0], [SEED as u32, (SEED >> 32) as u32]);
-        words
-            .iter()
-            .fold(0, |all, &word| all << 32 | u128::from(word))
-    })
+/// The first numbers of a draw, each made of so many words with the first highest.
+fn stream(draw: u32, words: usize, count: usize) -> impl Iterator<Item = u128> {
+    let key = [SEED as u32, (SEED >> 32) as u32];
+    let mut all = (0..).flat_map(move |index| philox([index, 0, draw, 0], key));
+    (0..count)
+        .map(move |_| (all.by_ref().take(words)).fold(0, |x, word| x << 32 | u128::from(word)))
 }
 
 #[kernel]
@@ -56,11 +54,11 @@ fn integers_follow_the_stream(device: &Device) -> Result<()> {
     for (draw, shape) in (0..).zip(SHAPES) {
         let got = source.integers::<u32>(shape, ..)?;
         assert_eq!(got.shape()?, shape);
-        let want = stream(draw, got.size()? as u32).map(|bits| (bits >> 96) as u32);
+        let want = stream(draw, 1, got.size()?).map(|bits| bits as u32);
         assert!(got.to_vec()?.into_iter().eq(want));
     }
     let mut source = Random::new(device, SEED);
-    let want = stream(0, 131).map(|bits| (((bits >> 64) * 7) >> 64) as i8 - 3);
+    let want = stream(0, 2, 131).map(|bits| ((bits * 7) >> 64) as i8 - 3);
     assert!(
         source
             .integers::<i8>(131, -3..4)?
@@ -69,7 +67,7 @@ fn integers_follow_the_stream(device: &Device) -> Result<()> {
             .eq(want)
     );
     if device.info().supports(Scalar::U64) {
-        let want = stream(1, 131).map(|bits| (bits >> 88) as i64 - 5);
+        let want = stream(1, 4, 131).map(|bits| (bits >> 88) as i64 - 5);
         let got = source.integers::<i64>(131, -5..(1 << 40) - 5)?;
         assert!(got.to_vec()?.into_iter().eq(want));
     }
@@ -78,7 +76,9 @@ fn integers_follow_the_stream(device: &Device) -> Result<()> {
 
 fn uniform_floats(device: &Device) -> Result<()> {
     let fractions = |draw, bits: i32| {
-        stream(draw, 131).map(move |all| (all >> (128 - bits)) as f64 / 2_f64.powi(bits))
+        let words = 1 + bits / 32;
+        stream(draw, words as usize, 131)
+            .map(move |all| (all >> (32 * words - bits)) as f64 / 2_f64.powi(bits))
     };
     let mut source = Random::new(device, SEED);
     assert!(
@@ -118,6 +118,12 @@ fn normal_floats(device: &Device) -> Result<()> {
         samples.push(source.normal::<f64>(COUNT)?.to_vec()?);
     }
     for mut sample in samples {
+        // Neighbours are made of the same words.
+        let covariance = sample.windows(2).map(|x| x[0] * x[1]).sum::<f64>() / COUNT as f64;
+        assert!(
+            covariance.abs() < 3.3 / (COUNT as f64).sqrt(),
+            "{covariance}"
+        );
         sample.sort_by(f64::total_cmp);
         for (rank, x) in sample.into_iter().enumerate() {
             let below = 0.5 * libm::erfc(-x / 2_f64.sqrt());

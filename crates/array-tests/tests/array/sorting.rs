@@ -268,8 +268,8 @@ fn histograms(device: &Device) -> Result<()> {
 
 fn counts_of_integers(device: &Device) -> Result<()> {
     let rng = &mut Rng::with_seed(7);
-    for (size, length) in [(1, 1), (70_001, 13), (131, 3001)] {
-        let a = random(&[size], || rng.i16(0..length));
+    for (size, length) in [(1, 1), (70_001, 13), (131, 3001), (131, 140_009)] {
+        let a = random(&[size], || rng.i32(0..length));
         let mut want = vec![0; length as usize];
         a.iter().for_each(|&x| want[x as usize] += 1);
         assert_eq!(
@@ -277,7 +277,7 @@ fn counts_of_integers(device: &Device) -> Result<()> {
             want
         );
     }
-    for outside in [-1_i16, 5] {
+    for outside in [-1, 5] {
         let x = strided(device, &random(&[2], || outside))?;
         assert_error(x.bincount(5)?.to_vec(), &[&format!("index {outside} ")]);
     }
@@ -292,7 +292,13 @@ fn mistakes_are_errors(device: &Device) -> Result<()> {
     assert_error(x.sort_by_key(1, &few, order), &["[2, 3]", "[2, 2]"]);
     assert_error(x.search_sorted(1.0, Side::Left), &["one axis", "[2, 3]"]);
     assert_error(x.bincount(3), &["`bincount`", "`f32`"]);
-    for (bins, high) in [(0, 1.0), (2, 0.0), (2, f64::NAN), (2, f64::INFINITY)] {
+    for (bins, high) in [
+        (0, 1.0),
+        (usize::MAX, 1.0),
+        (2, 0.0),
+        (2, f64::NAN),
+        (2, f64::INFINITY),
+    ] {
         assert_error(x.histogram(bins, 0.0..=high), &["`histogram`"]);
     }
     assert_error(

@@ -1,33 +1,30 @@
 //! The two kernels of a reduction.
 //!
 //! Both take `x` as `[outer, reduced, inner]`, cut the middle axis into chunks, and give a result for each chunk. Which elements
-//! are combined in which order depends on the shape alone.
+//! are combined in which order depends on the shape and the number of items alone.
 
 use lanework_lang::prelude::*;
 
 use super::reducers::Reducer;
 
-/// The items of a group.
+/// The items of a group. On a CPU those that share a row are one vector instead, so that it walks the row once.
 pub(super) const ITEMS: usize = 64;
+pub(super) const CPU_ITEMS: usize = 16;
 
-/// An item combines so many elements, and then those results, so that a sum's rounding errors grow slowly.
+/// An item combines so many states, and then those results, so that a sum's rounding errors grow slowly.
 const BLOCK: usize = 64;
 
-/// Combines the `count` elements of a line that are `step` apart from `first` on.
+/// A CPU takes a while to see that elements are read in order, so shorter runs than this are not worth a start of their own.
+const LONG_RUN: usize = 8192;
+
+/// Combines the states of the indices `0..count`.
 #[device]
-fn fold<R: Reducer>(
-    reducer: R,
-    element: impl Fn(usize) -> R::Input,
-    first: usize,
-    count: usize,
-    step: usize,
-) -> R::State {
+fn fold<R: Reducer>(reducer: R, count: usize, state: impl Fn(usize) -> R::State) -> R::State {
     let mut total = reducer.empty();
     for start in (0..count).step_by(BLOCK) {
         let mut block = reducer.empty();
-        for k in start..count.min(start + BLOCK) {
-            let index = first + k * step;
-            block = reducer.merge(block, reducer.lift(element(index), index));
+        for k in 0..BLOCK.min(count - start) {
+            block = reducer.merge(block, state(start + k));
         }
         total = reducer.merge(total, block);
     }
@@ -47,40 +44,59 @@ pub(super) fn reduce_columns<R: Reducer>(
     let [outer, part, inner] = at.index();
     let first = part * chunk;
     let length = chunk.min(x.shape()[1] - first);
-    let state = fold(reducer, |index| x[[outer, index, inner]], first, length, 1);
+    let state = fold(reducer, length, |k| {
+        reducer.lift(x[[outer, first + k, inner]], first + k)
+    });
     results[at] = reducer.finish(state, count);
 }
 
-/// A group for each result, where the inner axis has length 1. Neighbours share a chunk.
-#[kernel(group = [1, 1, ITEMS])]
+/// A group of `items` for each result, where the inner axis has length 1. Neighbours share a chunk.
+#[kernel]
 pub(super) fn reduce_rows<R: Reducer>(
     at: Item<3>,
     results: &mut View<R::Output, 3>,
     x: &View<R::Input, 3>,
     chunk: usize,
     count: usize,
+    #[comptime] items: usize,
     #[comptime] reducer: R,
 ) {
     let states = shared!([R::State; ITEMS]);
     let ([outer, part, _], me) = (at.group(), at.local()[2]);
-    let element = |index| x[[outer, index, 0]];
     let first = part * chunk;
+    let lifted = |index| reducer.lift(x[[outer, first + index, 0]], first + index);
     let length = chunk.min(x.shape()[1] - first);
-    let (each, rest) = (length / ITEMS, length % ITEMS);
-    // The tree below pairs the items that differ in their highest bit first. In the order of the reversed bits those are neighbours.
-    let turn = ((me as u32).reverse_bits() >> (u32::BITS - ITEMS.ilog2())) as usize;
-    let (start, step, last) = match R::KEEPS_ORDER {
-        true => (first + turn * each + turn.min(rest), 1, turn),
-        false => (first + me, ITEMS, me),
+    states[me] = if R::KEEPS_ORDER {
+        // The tree below pairs the items that differ in their highest bit first. In the order of the reversed bits those are neighbours.
+        let turn = ((me as u32).reverse_bits() >> (u32::BITS - items.ilog2())) as usize;
+        let (each, rest) = (length / items, length % items);
+        let start = turn * each + turn.min(rest);
+        let state = fold(reducer, each, |k| lifted(start + k));
+        if turn < rest {
+            reducer.merge(state, lifted(start + each))
+        } else {
+            state
+        }
+    } else {
+        // Pairs halve the chain of operations that wait for each other. From two halves they also keep more reads under way.
+        let rounds = length / (2 * items);
+        let half = rounds * items;
+        let (step, gap) = if half < LONG_RUN {
+            (2 * items, items)
+        } else {
+            (items, half)
+        };
+        let pair = |k: usize| reducer.merge(lifted(k * step + me), lifted(gap + k * step + me));
+        let mut state = fold(reducer, rounds, pair);
+        for start in (2 * half..length).step_by(items) {
+            if start + me < length {
+                state = reducer.merge(state, lifted(start + me));
+            }
+        }
+        state
     };
-    let mut state = fold(reducer, element, start, each, step);
-    if last < rest {
-        let index = start + each * step;
-        state = reducer.merge(state, reducer.lift(element(index), index));
-    }
-    states[me] = state;
     #[unroll]
-    for level in (0..ITEMS.ilog2()).rev() {
+    for level in (0..items.ilog2()).rev() {
         at.barrier();
         if me < 1 << level {
             states[me] = reducer.merge(states[me], states[me + (1 << level)]);

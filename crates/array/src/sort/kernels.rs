@@ -16,6 +16,14 @@ pub(super) const DIGITS: usize = 1 << DIGIT_BITS;
 pub(super) const ITEMS: usize = 128;
 const WORDS: usize = ITEMS / 32;
 
+/// The most keys that a group deals out: one item on a CPU, and [`ITEMS`] elsewhere.
+pub(super) const CPU_CHUNK: usize = 1 << 15;
+pub(super) const GPU_CHUNK: usize = 32 * ITEMS;
+
+/// A lone item's room for its chunk, with a gap of a cache line after each digit.
+const GAP: usize = 16;
+const STAGE: usize = CPU_CHUNK + GAP * DIGITS;
+
 /// What a sort gives.
 #[derive(Clone, Copy, Data, PartialEq)]
 pub(super) enum Wanted {
@@ -64,10 +72,19 @@ pub(super) fn rank<K: Key>(
     let ([line, me], length) = (at.index(), at.extent()[1]);
     let first = line * length;
     let (own, mut place) = (keys[first + me], 0_u32);
-    for index in 0..length {
+    // Only within its own group do the items differ in who wins a tie.
+    let start = at.group()[1] * at.group_size()[1];
+    let end = length.min(start + at.group_size()[1]);
+    for index in 0..start {
+        place += u32::from(keys[first + index] <= own);
+    }
+    for index in start..end {
         let other = keys[first + index];
         let is_earlier = (index as u32) < me as u32;
         place += u32::from((other < own) | ((other == own) & is_earlier));
+    }
+    for index in end..length {
+        place += u32::from(keys[first + index] < own);
     }
     match wanted {
         Wanted::Keys => sorted[first + place as usize] = own,
@@ -90,9 +107,9 @@ pub(super) fn count_digits<K: Key>(at: Item<2>, counts: &mut View<u32, 3>, keys:
     }
 }
 
-/// An item for each chunk, which suits a CPU.
+/// An item for each line that is one chunk, which suits a CPU.
 #[kernel(group = [1, 1])]
-pub(super) fn deal_alone<K: Key>(
+pub(super) fn deal_line<K: Key>(
     at: Item<2>,
     keys_to: &mut [K],
     indices_to: &mut [u32],
@@ -102,22 +119,87 @@ pub(super) fn deal_alone<K: Key>(
     pass: Pass,
     #[comptime] wanted: Wanted,
 ) {
-    let next = shared!([usize; DIGITS]);
-    let [line, part] = at.group();
-    let (first, span) = (line * pass.length, pass.span(part));
+    let next = shared!([u32; DIGITS]);
+    let line = at.group()[0];
+    let first = line * pass.length;
     for digit in 0..DIGITS {
-        next[digit] = first + starts[[line, digit, part]] as usize;
+        next[digit] = starts[[line, digit, 0]];
     }
-    for place in span {
-        let key = keys[first + place];
-        let digit = pass.digit(key);
-        let to = next[digit];
-        next[digit] = to + 1;
+    for (place, &key) in keys[first..][..pass.length].iter().enumerate() {
+        let to = first + advance(&mut next[pass.digit(key)]);
         keys_to[to] = key;
         if wanted == Wanted::Indices {
             indices_to[to] = pass.origin(indices, line, place);
         }
     }
+}
+
+/// An item for each chunk of a longer line. It deals into its own memory, and then copies each digit's run out. In the line itself
+/// the places of equally common digits would all compete for one set of each cache.
+#[kernel(group = [1, 1])]
+pub(super) fn deal_chunk<K: Key>(
+    at: Item<2>,
+    keys_to: &mut [K],
+    indices_to: &mut [u32],
+    keys: &[K],
+    indices: &[u32],
+    starts: &View<u32, 3>,
+    counts: &View<u32, 3>,
+    pass: Pass,
+    #[comptime] wanted: Wanted,
+) {
+    let next = shared!([u32; DIGITS]);
+    let (staged, origins) = (shared!([K; STAGE]), shared!([u32; STAGE]));
+    let [line, part] = at.group();
+    let (first, span) = (line * pass.length, pass.span(part));
+    let mut used = 0;
+    for digit in 0..DIGITS {
+        next[digit] = used;
+        used += counts[[line, digit, part]] + GAP as u32;
+    }
+    let start = span.start;
+    for (offset, &key) in keys[first..][span].iter().enumerate() {
+        let to = advance(&mut next[pass.digit(key)]);
+        staged[to] = key;
+        if wanted == Wanted::Indices {
+            origins[to] = pass.origin(indices, line, start + offset);
+        }
+    }
+    for digit in 0..DIGITS {
+        let count = counts[[line, digit, part]] as usize;
+        let from = next[digit] as usize - count;
+        let to = first + starts[[line, digit, part]] as usize;
+        copy(&mut keys_to[to..][..count], &staged[from..][..count]);
+        if wanted == Wanted::Indices {
+            copy(&mut indices_to[to..][..count], &origins[from..][..count]);
+        }
+    }
+}
+
+/// Copies in blocks, of which the last overlaps the one before. A loop over the rest would end where no CPU expects it to.
+#[device]
+fn copy<T: Data + Copy>(to: &mut [T], from: &[T]) {
+    const BLOCK: usize = 16;
+    if from.len() < BLOCK {
+        to.copy_from_slice(from);
+        return;
+    }
+    for start in (0..from.len()).step_by(BLOCK) {
+        let start = start.min(from.len() - BLOCK);
+        let (to, from) = (&mut to[start..][..BLOCK], &from[start..][..BLOCK]);
+        let block: [T; BLOCK] = core::array::from_fn(|k| from[k]);
+        #[unroll]
+        for k in 0..BLOCK {
+            to[k] = block[k];
+        }
+    }
+}
+
+/// Adds 1 to a counter, and gives what it held.
+#[device]
+fn advance(counter: &mut u32) -> usize {
+    *counter += 1;
+    (*counter - 1) as usize
 }
 
 /// A group for each chunk, whose items take one key each at a time. An item sets its bit in the words of its digit, and the bits
