@@ -102,6 +102,7 @@ impl Survey<'_> {
     /// `reached` is false for a run in which no item comes here.
     fn region(&mut self, bounds: &mut Bounds<'_>, region: Region, reached: Value) {
         let old = self.old;
+        let mut tested = HashSet::new();
         for &inst in &old[region].insts {
             let data = &old[inst];
             let passes = match (data.op, &data.args[..]) {
@@ -128,8 +129,15 @@ impl Survey<'_> {
                 }
                 // Bounds lose how an index and its length move together. The indices of a small array often rest on
                 // that too, and a test that fails in every run would cost all the others their gain.
-                (Op::CheckIndex(_), &[index, length])
+                (Op::CheckIndex(cause), &[index, length])
                     if old.constant(length).is_none() && bounds.fixed(length).is_some() =>
+                {
+                    tested.insert((cause, index));
+                    bounds.ordered(index, length, 1)
+                }
+                // The capacity of an array that is sized at launch, which holds whatever its length does.
+                (Op::CheckIndex(cause), &[index, length])
+                    if old.constant(length).is_some() && tested.contains(&(cause, index)) =>
                 {
                     bounds.ordered(index, length, 1)
                 }

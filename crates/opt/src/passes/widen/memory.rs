@@ -142,6 +142,11 @@ impl Widener<'_> {
             {
                 self.read_strided(memory, base, stride)
             }
+            Address::Strided { base, stride }
+                if let Some(vector) = self.read_strided_masked(memory, base, stride) =>
+            {
+                vector
+            }
             _ => {
                 let ([base, offsets], mask) = (self.spread(address), self.active());
                 self.b.value(Op::Gather(memory), &[base, offsets, mask], ty)

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use lanework_ir::{BinaryOp, Inst, Kernel, Memory, Op, Region, Route, Space, Type, Value, Values};
 
 use super::Widener;
+use crate::VectorOp;
 use crate::analysis::shapes::{Shape, is_aligned};
 use crate::emit::{Emit, Inspect};
 use crate::lanes::EmitLanes;
@@ -107,6 +108,35 @@ impl Widener<'_> {
             true => self.b.permute(vector, Route::Xor, lanes as u32 - 1),
             false => vector,
         }
+    }
+
+    /// Reads the active lanes and nothing else, if the target's masked reads do that sooner than a gather.
+    pub(super) fn read_strided_masked(
+        &mut self,
+        memory: Memory,
+        base: Value,
+        stride: i64,
+    ) -> Option<Value> {
+        let (mask, lanes) = (self.rule.mask?, self.rule.lanes);
+        let (op, ty) = (Op::Read(memory), Type::new(self.old[memory].element, lanes));
+        let is_native = (self.rule.target.native)(VectorOp {
+            op,
+            from: ty,
+            to: ty,
+            by_constant: false,
+        });
+        // Most CPUs mask smaller elements one by one.
+        let is_quick = is_native && ty.scalar().bits() >= 32;
+        (is_quick && (2..=MAX_SHUFFLED as i64).contains(&stride)).then_some(())?;
+        let mut masks = vec![self.b.bits(self.b.ty(mask), 0); stride as usize];
+        masks[0] = mask;
+        let read = |part: u16| {
+            let offset = self.b.by(BinaryOp::Add, base, u64::from(part * lanes));
+            let wanted = self.b.value(Op::Zip(part), &masks, self.b.ty(mask));
+            self.b.value(op, &[offset, wanted], ty)
+        };
+        let parts: Values = (0..stride as u16).map(read).collect();
+        Some(self.b.unzip(&parts, 0))
     }
 
     /// Finds the strided reads, and writes, in an `items` that fill a stretch of memory together.
