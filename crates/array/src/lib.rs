@@ -64,5 +64,5 @@ pub use files::Safetensors;
 pub use array::Array;
 pub use axes::{Axes, Axis, Dims, Keep};
 pub use kind::{Dynamic, FloatKind, Kind, Operand};
-pub use linalg::Activation;
+pub use linalg::{Activation, Bits, Conv2d, Quantised};
 pub use monoid::Monoid;

@@ -1,17 +1,21 @@
 //! Matrix products, and what is built on them.
 
 mod blocked;
+mod convolution;
 mod finish;
 mod product;
+mod quantised;
 mod thin;
 mod tiled;
 
 use lanework_client::{Error, Result};
 use lanework_ir::Scalar;
 
+pub use self::convolution::Conv2d;
 pub use self::finish::Activation;
 use self::finish::Bias;
 use self::product::Product;
+pub use self::quantised::{Bits, Quantised};
 use crate::axes::{broadcast, count};
 use crate::kind::unfit;
 use crate::{Array, Dynamic, FloatKind, Kind};

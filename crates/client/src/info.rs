@@ -37,6 +37,8 @@ pub struct DeviceInfo {
     pub vector_bits: u32,
     /// The number of those registers, or 0.
     pub vector_registers: u32,
+    /// The threads that share out a launch's groups on such a device, and else 0.
+    pub threads: usize,
 }
 
 impl DeviceInfo {
@@ -57,6 +59,7 @@ impl DeviceInfo {
             strict_floats: true,
             vector_bits: 0,
             vector_registers: 0,
+            threads: 0,
         }
     }
 

@@ -97,6 +97,7 @@ unsafe impl Runtime for Host {
             format!("{description}, {threads} thread{plural}"),
         );
         info.features.push(Feature::Timestamps);
+        info.threads = threads;
         let target = best.backend.target();
         (info.vector_bits, info.vector_registers) = (target.vector_bits, target.registers);
         info

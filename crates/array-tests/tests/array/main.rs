@@ -17,7 +17,9 @@ mod scans;
 mod sorting;
 
 // Linear algebra.
+mod convolution;
 mod matmul;
+mod quantised;
 
 // Neural networks.
 mod attention;
@@ -49,7 +51,9 @@ const MODULES: &[&[Test]] = &[
     scans::TESTS,
     sorting::TESTS,
     // Linear algebra.
+    convolution::TESTS,
     matmul::TESTS,
+    quantised::TESTS,
     // Neural networks.
     attention::TESTS,
     layers::TESTS,

@@ -1,8 +1,8 @@
 //! The matrix product of a CPU.
 //!
-//! A group is one vector, and holds a tile of sums in registers. It reads the left side where that lies, and the right side from
-//! *panels*: copies that are as wide as a tile and have no gaps. A few panels make a *block*, which stays in a core's own cache
-//! while all the rows pass by. The host packs as many panels at a time as the shared cache holds.
+//! A group is one vector, and holds a tile of sums in registers. It copies a *block* of the right side's columns to shared memory,
+//! which stays in its core's own cache, as *panels* that are as wide as a tile. Then the rows of the left side pass by, read where
+//! they lie.
 
 use lanework_client::{Buffer, Result};
 use lanework_lang::prelude::*;
@@ -11,13 +11,25 @@ use super::finish::{Activation, Bias, Term, finished};
 use super::product::{Operands, Registers};
 
 /// The most sums that an item holds.
-const MAX_SUMS: usize = 32;
+const MAX_SUMS: usize = 24;
 
 /// The most terms that are summed in one launch.
 const DEPTH: usize = 1024;
 
+/// It holds a panel of the widest tile.
 const BLOCK_BYTES: usize = 256 << 10;
-const PACKED_BYTES: usize = 4 << 20;
+
+/// The most rows that pass by one block, so that they are still in the shared cache for the next.
+const MAX_BAND: usize = 1024;
+
+/// The fewest rows that repay the packing of a block.
+const MIN_BAND: usize = 96;
+
+/// The groups for each thread that even out a launch.
+const GROUPS_EACH: usize = 8;
+
+/// The fewest products that repay a group's clearing of its shared memory.
+const MIN_WORK: usize = 1 << 20;
 
 /// The sums of a group: `rows` by `vectors · lanes`.
 #[derive(Clone, Copy, Data, Debug, PartialEq)]
@@ -28,23 +40,84 @@ pub(super) struct Tile {
 }
 
 impl Tile {
-    /// Three quarters of the registers hold sums, which leaves enough for a row of the panel.
-    pub(super) fn fitting(registers: Registers) -> Self {
+    /// The tiles whose sums take at most three quarters of the registers, which leaves enough for a row of a panel. The first is
+    /// the default: six rows, whose addresses stay in registers too, and as wide as `n` columns need.
+    pub(super) fn candidates(registers: Registers, n: usize) -> Vec<Self> {
         let lanes = registers.lanes.max(4);
-        Self {
-            rows: 6,
-            vectors: (registers.count / 8 * registers.lanes / lanes).clamp(1, 4),
+        let sums = (registers.count * 3 / 4 * registers.lanes / lanes).clamp(6, MAX_SUMS);
+        let default = (6, (sums / 6).min(n.div_ceil(lanes).next_power_of_two()));
+        let others = [(6, 4), (8, 3), (12, 2), (6, 2), (4, 3), (8, 1), (6, 1)].into_iter();
+        let others = others.filter(|&other| other != default && other.0 * other.1 <= sums);
+        let tile = |(rows, vectors)| Self {
+            rows,
+            vectors,
             lanes,
+        };
+        std::iter::once(default).chain(others).map(tile).collect()
+    }
+}
+
+/// How a launch is cut into *tasks*, each of which multiplies a band of rows by a block. No sum depends on it.
+#[derive(Clone, Copy, Data)]
+struct Split {
+    /// The rows of a band, and the bands of a matrix.
+    rows: usize,
+    bands: usize,
+    /// The panels of a block, and the blocks of a matrix.
+    panels: usize,
+    blocks: usize,
+    /// The elements from one panel to the next.
+    pitch: usize,
+    /// The tasks of a group.
+    each: usize,
+}
+
+impl Split {
+    /// Halves the largest bands and blocks that fit until each thread has several. It also gives the number of groups.
+    fn new(
+        shape: [usize; 3],
+        depth: usize,
+        tile: Tile,
+        room: usize,
+        threads: usize,
+    ) -> (Self, usize) {
+        let ([batch, m, n], width) = (shape, tile.vectors * tile.lanes);
+        let work = (batch * m * n.next_multiple_of(width)).saturating_mul(depth);
+        let wanted = (work / MIN_WORK).clamp(1, GROUPS_EACH * threads.max(1));
+        let (mut rows, mut panels) = (MAX_BAND, (room / (depth * width)).max(1));
+        loop {
+            rows = even_share(m, rows).next_multiple_of(tile.rows);
+            panels = even_share(n.div_ceil(width), panels);
+            let (bands, blocks) = (m.div_ceil(rows), n.div_ceil(panels * width));
+            let tasks = batch * bands * blocks;
+            let least = if tasks < threads {
+                2 * tile.rows
+            } else {
+                MIN_BAND
+            };
+            if tasks < wanted && panels > 1 && 8 * panels * width > rows {
+                panels /= 2;
+            } else if tasks < wanted && rows >= 2 * least {
+                rows = rows.div_ceil(2);
+            } else {
+                let each = (tasks / (2 * wanted)).max(1);
+                let split = Self {
+                    rows,
+                    bands,
+                    panels,
+                    blocks,
+                    pitch: depth * width,
+                    each,
+                };
+                return (split, tasks.div_ceil(each));
+            }
         }
     }
 }
 
-/// The part of the right side that is packed. Each array goes by `[batch, k, n]`.
-#[derive(Clone, Copy, Data)]
-struct Part {
-    start: [usize; 3],
-    depth: usize,
-    panels: usize,
+/// The length of the fewest equal shares that have at most `most`.
+fn even_share(whole: usize, most: usize) -> usize {
+    whole.div_ceil(whole.div_ceil(most))
 }
 
 pub(super) fn multiply<T: Term>(
@@ -53,116 +126,158 @@ pub(super) fn multiply<T: Term>(
     tile: Tile,
 ) -> Result<()> {
     let Operands { a, b, finish, .. } = operands;
-    let ([batch, k, n], m, width) = (b.shape(), c.shape()[1], tile.vectors * tile.lanes);
+    let (k, room) = (b.shape()[1], BLOCK_BYTES / T::SCALAR.bytes());
     let depth = even_share(k, DEPTH);
-    let fitting = |bytes: usize| (bytes / (depth * width * T::SCALAR.bytes())).max(1);
-    let panels = even_share(n.div_ceil(width), fitting(PACKED_BYTES));
-    let matrices = even_share(batch, (fitting(PACKED_BYTES) / panels).max(1));
-    let block = even_share(panels, fitting(BLOCK_BYTES));
-    let run = if operands.is_by_columns { 128 } else { 16 };
-    let mut packed = c.device().unwritten(matrices * panels * depth * width)?;
-    let unfinished = finish.none();
-
-    let starts = (0..batch).step_by(matrices).flat_map(|matrix| {
-        let columns = (0..n).step_by(panels * width);
-        columns.flat_map(move |column| (0..k).step_by(depth).map(move |at| [matrix, at, column]))
-    });
-    for start in starts {
-        let matrices = matrices.min(batch - start[0]);
-        let part = Part {
-            start,
-            depth: depth.min(k - start[1]),
-            panels: panels.min((n - start[2]).div_ceil(width)),
+    let (split, groups) = Split::new(c.shape(), depth, tile, room, c.device().info().threads);
+    let (unfinished, by_columns) = (finish.none(), operands.is_by_columns);
+    for start in (0..k).step_by(depth) {
+        let a = &a.slice(2, start..k.min(start + depth))?;
+        let finish = if start + depth >= k {
+            finish
+        } else {
+            &unfinished
         };
-        b.bind(pack_panels(&mut packed, b, part, run).group([1, 1, width]))?
-            .launch_groups(&[matrices, part.depth.div_ceil(run), part.panels])?;
-        let is_last = start[1] + part.depth == k;
-        let finish = if is_last { finish } else { &unfinished };
         let (bias, along, activation) = (&finish.bias, finish.along, finish.activation);
-        multiply_panels(c, a, &packed, bias, along, part, block, tile, activation)
-            .group([1, 1, tile.lanes])
-            .launch_groups([matrices, part.panels.div_ceil(block), m.div_ceil(tile.rows)])?;
+        let launch = multiply_blocks(
+            c, a, b, bias, along, start, split, tile, by_columns, activation,
+        );
+        b.bind(launch.group(tile.lanes).shared_len("block", room))?
+            .launch_groups(&[groups])?;
     }
     Ok(())
 }
 
-/// The length of the fewest equal shares that have at most `most`.
-fn even_share(whole: usize, most: usize) -> usize {
-    whole.div_ceil(whole.div_ceil(most))
-}
-
-/// A group copies a run of a panel's rows. Past the last column there are zeros.
+/// `a` has the terms from `start` on. The sums of those before are in `c`.
+///
+/// An item reads only what it has packed itself, so there is no barrier.
 #[kernel]
-fn pack_panels<T: Term>(at: Item<3>, packed: &mut [T], x: &View<T, 3>, part: Part, run: usize) {
-    let ([matrix, number, panel], width) = (at.group(), at.group_size()[2]);
-    let column = part.start[2] + at.index()[2];
-    let top = (matrix * part.panels + panel) * part.depth;
-    let (first, end) = (number * run, part.depth.min((number + 1) * run));
-    if column < x.shape()[2] {
-        for k in first..end {
-            packed[(top + k) * width + at.local()[2]] =
-                x[[part.start[0] + matrix, part.start[1] + k, column]];
-        }
-    } else {
-        for k in first..end {
-            packed[(top + k) * width + at.local()[2]] = T::ZERO;
-        }
-    }
-}
-
-/// A group multiplies a tile's rows by each panel of a block.
-#[kernel]
-fn multiply_panels<T: Term>(
-    at: Item<3>,
+fn multiply_blocks<T: Term>(
+    at: Item,
     c: &mut View<T, 3>,
     a: &View<T, 3>,
-    packed: &[T],
+    x: &View<T, 3>,
     bias: &View<T, 2>,
     along: Bias,
-    part: Part,
-    block: usize,
+    start: usize,
+    split: Split,
     #[comptime] tile: Tile,
+    #[comptime] by_columns: bool,
     #[comptime] activation: Activation,
 ) {
-    // With a barrier all groups are whole, so no masked copy of the loops is compiled.
-    at.barrier();
-    let ([matrix, number, down], lane) = (at.group(), at.local()[2]);
-    let ([_, m, n], width) = (c.shape(), tile.vectors * tile.lanes);
-    let (batch, top) = (part.start[0] + matrix, down * tile.rows);
-    let left = batch % a.shape()[0];
-    for panel in number * block..part.panels.min((number + 1) * block) {
-        let first = (matrix * part.panels + panel) * part.depth;
-        let mut sums = [T::ZERO; MAX_SUMS];
-        for k in 0..part.depth {
-            #[unroll]
-            for row in 0..tile.rows {
-                let factor = a[[left, (top + row).min(m - 1), part.start[1] + k]];
-                #[unroll]
+    let block = shared!([T]);
+    let ([batches, m, n], depth) = (c.shape(), a.shape()[2]);
+    let (lane, width) = (at.local(), tile.vectors * tile.lanes);
+    let tasks = batches * split.bands * split.blocks;
+    for task in at.group() * split.each..tasks.min((at.group() + 1) * split.each) {
+        let (band, first) = (
+            task / split.blocks,
+            task % split.blocks * split.panels * width,
+        );
+        let (batch, band) = (band / split.bands, band % split.bands);
+        let panels = split.panels.min((n - first).div_ceil(width));
+        let column =
+            |panel: usize, vector: usize| first + panel * width + vector * tile.lanes + lane;
+        let slot = |panel: usize, k: usize, vector: usize| {
+            panel * split.pitch + k * width + vector * tile.lanes + lane
+        };
+
+        // Past the last column a block keeps what it had, and those sums are dropped.
+        if by_columns {
+            for panel in 0..panels {
                 for vector in 0..tile.vectors {
-                    let other = packed[(first + k) * width + vector * tile.lanes + lane];
-                    let sum = &mut sums[row * tile.vectors + vector];
-                    *sum = sum.plus_product(factor, other);
+                    let column = column(panel, vector);
+                    if column < n {
+                        for k in 0..depth {
+                            block[slot(panel, k, vector)] = x[[batch, start + k, column]];
+                        }
+                    }
+                }
+            }
+        } else {
+            for k in 0..depth {
+                for panel in 0..panels {
+                    let mut copy = |vector: usize| {
+                        block[slot(panel, k, vector)] =
+                            x[[batch, start + k, column(panel, vector)]];
+                    };
+                    // With each index compared, the checks of all can be made once for the group.
+                    let mut is_whole = true;
+                    #[unroll]
+                    for vector in 0..tile.vectors {
+                        is_whole &= column(panel, vector) < n;
+                    }
+                    if is_whole {
+                        #[unroll]
+                        for vector in 0..tile.vectors {
+                            copy(vector);
+                        }
+                    } else {
+                        for vector in 0..tile.vectors - 1 {
+                            if column(panel, vector) < n {
+                                copy(vector);
+                            }
+                        }
+                    }
                 }
             }
         }
-        // A copy in memory lets one short loop finish them all.
-        let mut stored = [T::ZERO; MAX_SUMS];
-        #[unroll]
-        for place in 0..tile.rows * tile.vectors {
-            stored[place] = sums[place];
-        }
-        for row in top..m.min(top + tile.rows) {
-            for vector in 0..tile.vectors {
-                let column = part.start[2] + panel * width + vector * tile.lanes + lane;
-                if column < n {
-                    let place = [batch, row, column];
-                    let mut sum = stored[(row - top) * tile.vectors + vector];
-                    if part.start[1] > 0 {
-                        sum = sum + c[place];
+
+        let (left, biases) = (batch % a.shape()[0], batch % bias.shape()[0]);
+        let (top, bottom) = (band * split.rows, m.min((band + 1) * split.rows));
+        // The rows of a tile are far apart, and the next tile has those that follow them. So each is one long stream.
+        let tiles = (bottom - top).div_ceil(tile.rows);
+        // One loop over both keeps the rows' addresses from living long, and so in registers.
+        for number in 0..tiles * panels {
+            let (down, panel) = (number / panels, number % panels);
+            let row = |place: usize| top + down + place * tiles;
+            // This copy is in memory, so that one short loop finishes them all.
+            let mut sums = tile_sums(
+                tile,
+                depth,
+                |place, k| a[[left, row(place).min(m - 1), k]],
+                |k, vector| block[slot(panel, k, vector)],
+            );
+            for place in 0..tile.rows {
+                for vector in 0..tile.vectors {
+                    let (row, column) = (row(place), column(panel, vector));
+                    if row < bottom && column < n {
+                        let sum = &mut sums[place * tile.vectors + vector];
+                        if start > 0 {
+                            *sum = *sum + c[[batch, row, column]];
+                        }
+                        c[[batch, row, column]] =
+                            finished(*sum, [biases, row, column], bias, along, activation);
                     }
-                    c[place] = finished(sum, place, bias, along, activation);
                 }
             }
         }
     }
+}
+
+/// An item's sums, row by row.
+#[device]
+fn tile_sums<T: Term>(
+    tile: Tile,
+    depth: usize,
+    left: impl Fn(usize, usize) -> T,
+    right: impl Fn(usize, usize) -> T,
+) -> [T; MAX_SUMS] {
+    let mut sums = [T::ZERO; MAX_SUMS];
+    for k in 0..depth {
+        let mut others = [T::ZERO; MAX_SUMS];
+        #[unroll]
+        for vector in 0..tile.vectors {
+            others[vector] = right(k, vector);
+        }
+        #[unroll]
+        for row in 0..tile.rows {
+            let factor = left(row, k);
+            #[unroll]
+            for vector in 0..tile.vectors {
+                let sum = &mut sums[row * tile.vectors + vector];
+                *sum = sum.plus_product(factor, others[vector]);
+            }
+        }
+    }
+    sums
 }

@@ -5,8 +5,9 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 use lanework_client::{Buffer, Result};
 use lanework_lang::prelude::*;
 
-use crate::Array;
+use super::product::with_dense_rows;
 use crate::monoid::Number;
+use crate::{Array, Dynamic};
 
 /// A function that a layer applies to each of its results, in the kernel that sums them.
 #[derive(Clone, Copy, Data, Debug, Default, PartialEq, Eq, Hash)]
@@ -36,7 +37,6 @@ pub(super) enum Bias {
 }
 
 /// What becomes of a product's sums.
-#[derive(Clone)]
 pub(super) struct Finish<T> {
     /// A row for each matrix of a batch, which repeat if they are fewer.
     pub(super) bias: Array<T>,
@@ -45,6 +45,30 @@ pub(super) struct Finish<T> {
 }
 
 impl<T: Term> Finish<T> {
+    /// A bias has one axis, or a row for each matrix. Without one, an element of `input` stands in for it, and is not read.
+    pub(super) fn new(
+        input: &Array<T>,
+        bias: Option<(Bias, &Array<Dynamic>)>,
+        activation: Activation,
+    ) -> Result<Self> {
+        let (along, bias) = match bias {
+            Some((along, bias)) if bias.rank()? == 1 => {
+                (along, with_dense_rows(&bias.unsqueeze(0)?)?)
+            }
+            Some((along, bias)) => (along, with_dense_rows(bias)?),
+            None => {
+                let raw = input.raw()?;
+                let any = raw.view(&[1, 1], &[1, 1], raw.offset())?;
+                (Bias::None, Array::of(any))
+            }
+        };
+        Ok(Self {
+            bias,
+            along,
+            activation,
+        })
+    }
+
     /// For sums that are only a part of the whole.
     pub(super) fn none(&self) -> Self {
         Self {
@@ -54,8 +78,26 @@ impl<T: Term> Finish<T> {
         }
     }
 
+    /// Fills `c` by a launch that writes `[part, batch, m, n]`. It finishes its sums itself if there is one part.
+    pub(super) fn in_parts(
+        &self,
+        c: &mut Buffer<T, 3>,
+        parts: usize,
+        launch: impl FnOnce(&mut Buffer<T, 4>, &Self) -> Result<()>,
+    ) -> Result<()> {
+        let (raw, [batch, m, n]) = (c.raw(), c.shape());
+        if parts == 1 {
+            let strides = [&[0], raw.strides()].concat();
+            let whole = raw.view(&[1, batch, m, n], &strides, raw.offset())?;
+            return launch(&mut whole.try_into()?, self);
+        }
+        let mut sums = c.device().unwritten([parts, batch, m, n])?;
+        launch(&mut sums, &self.none())?;
+        self.add_up(c, &sums)
+    }
+
     /// Adds up `[part, batch, m, n]` along its first axis, and finishes the sums.
-    pub(super) fn parts(&self, c: &mut Buffer<T, 3>, parts: &Buffer<T, 4>) -> Result<()> {
+    pub(super) fn add_up(&self, c: &mut Buffer<T, 3>, parts: &Buffer<T, 4>) -> Result<()> {
         add_parts(c, parts, &self.bias, self.along, self.activation).launch_over_output()
     }
 }
@@ -118,7 +160,7 @@ fn activate<F: Float + Number>(x: F, activation: Activation) -> F {
     }
 }
 
-/// The result at `[batch, row, column]`.
+/// The result at `[batch, row, column]`, where the batch is the number of a row of the bias.
 #[device]
 pub(super) fn finished<T: Term>(
     sum: T,
@@ -128,7 +170,6 @@ pub(super) fn finished<T: Term>(
     activation: Activation,
 ) -> T {
     let [batch, row, column] = place;
-    let batch = batch % bias.shape()[0];
     let biased = match along {
         Bias::None => sum,
         Bias::Rows => sum + bias[[batch, row]],
@@ -151,5 +192,6 @@ fn add_parts<T: Term>(
     for part in 0..parts.shape()[0] {
         sum = sum + parts[[part, batch, row, column]];
     }
-    c[at] = finished(sum, at.index(), bias, along, activation);
+    let place = [batch % bias.shape()[0], row, column];
+    c[at] = finished(sum, place, bias, along, activation);
 }

@@ -2,16 +2,18 @@
 
 use lanework_client::{Buffer, Device, RawBuffer, Result};
 use lanework_ir::Scalar;
+use lanework_lang::prelude::Zeros;
 
 use super::finish::{Activation, Bias, Finish, Term};
 use super::{blocked, thin, tiled};
 use crate::axes::broadcast;
 use crate::kind::widened;
 use crate::lazy::Fused;
+use crate::tune::Tunable;
 use crate::{Array, Dynamic};
 
 /// A product with no more rows than this reads its right side once, where that lies.
-pub(super) const FEW_ROWS: usize = 8;
+const FEW_ROWS: usize = 8;
 
 /// `[batch, m, k] · [batch, k, n]`, with no length of 0.
 pub(super) struct Product {
@@ -68,7 +70,7 @@ impl Product {
         if !batch.is_empty() && b.size()? == k * n {
             return Self::of_matrices(&a.reshape([a.size()? / k, k])?, &b.reshape([k, n])?);
         }
-        if n < m && n <= FEW_ROWS {
+        if gains_by_transposing(b, [m, k, n])? {
             return Self::batched(&b.transpose()?, &a.transpose()?, &batch, true);
         }
         Self::batched(a, b, &batch, false)
@@ -121,7 +123,7 @@ impl Product {
         activation: Activation,
     ) -> Result<RawBuffer> {
         let a = with_dense_rows::<T>(&self.a)?;
-        let mut finish = finish(&a, bias, activation)?;
+        let mut finish = Finish::new(&a, bias, activation)?;
         finish.along = match finish.along {
             Bias::Rows if self.is_transposed => Bias::Columns,
             Bias::Columns if self.is_transposed => Bias::Rows,
@@ -133,17 +135,27 @@ impl Product {
             a,
             finish,
         };
-        let (device, [batch, _, n], m) = (self.a.device()?, operands.b.shape(), operands.rows()?);
+        let (device, [batch, _, n], m) = (self.a.device()?, operands.b.shape(), self.a.shape()?[1]);
         let (shape, axes) = match self.is_transposed {
             true => ([batch, n, m], [0, 2, 1]),
             false => ([batch, m, n], [0, 1, 2]),
         };
-        let result: Buffer<T, 3> = lanework_lang::prelude::Zeros::unwritten(device, shape)?;
+        let result: Buffer<T, 3> = device.unwritten(shape)?;
         let c = &mut result.permute(axes)?;
         match Registers::of::<T>(device) {
             _ if m <= FEW_ROWS => thin::multiply(c, &operands)?,
-            Some(registers) => blocked::multiply(c, &operands, blocked::Tile::fitting(registers))?,
-            None => tiled::multiply(c, &operands, tiled::Tile::fitting(m, n))?,
+            Some(registers) => operands.tuned(
+                "lanework matmul",
+                &blocked::Tile::candidates(registers, n),
+                c,
+                blocked::multiply,
+            )?,
+            None => operands.tuned(
+                "lanework tiled matmul",
+                &tiled::Tile::candidates(m, n),
+                c,
+                tiled::multiply,
+            )?,
         }
         Ok(result.into_raw())
     }
@@ -157,9 +169,28 @@ impl Product {
 }
 
 impl<T: Term> Operands<T> {
-    fn rows(&self) -> Result<usize> {
-        Ok(self.a.shape()?[1])
+    /// Multiplies with the tile that the tuner has chosen, or else the first. All add their terms in the same order.
+    fn tuned<Tile: Copy + std::fmt::Debug>(
+        &self,
+        task: &str,
+        tiles: &[Tile],
+        c: &mut Buffer<T, 3>,
+        multiply: fn(&mut Buffer<T, 3>, &Self, Tile) -> Result<()>,
+    ) -> Result<()> {
+        let ([batch, m, n], k) = (c.shape(), self.b.shape()[1]);
+        let shape = [batch, m, k, n, self.is_by_columns.into()];
+        (Tunable::new(task, tiles).overwrites()).run(shape, c, |&tile, c| multiply(c, self, tile))
     }
+}
+
+/// Whether `bᵀ · aᵀ` is quicker: it has few rows, or it spares a CPU the transposing of a large `b` while packing it.
+fn gains_by_transposing(b: &Array<Dynamic>, [m, k, n]: [usize; 3]) -> Result<bool> {
+    if m.min(n) <= FEW_ROWS {
+        return Ok(n < m);
+    }
+    let (raw, has_vectors) = (b.raw()?, b.device()?.info().vector_bits > 0);
+    let is_ready = raw.strides().iter().nth_back(1) == Some(&1) && raw.element().bits() >= 32;
+    Ok(has_vectors && is_ready && 4 * m <= k.min(n))
 }
 
 /// The batch axes, and the last two.
@@ -175,26 +206,4 @@ pub(super) fn with_dense_rows<T: Term>(array: &Array<Dynamic>) -> Result<Array<T
         Some(1) => Ok(array),
         _ => array.contiguous(),
     }
-}
-
-/// A bias has one axis, or a row for each matrix. Without one, any element of `input` stands in for it, and is not read.
-pub(super) fn finish<T: Term>(
-    input: &Array<T>,
-    bias: Option<(Bias, &Array<Dynamic>)>,
-    activation: Activation,
-) -> Result<Finish<T>> {
-    let (along, bias) = match bias {
-        Some((along, bias)) if bias.rank()? == 1 => (along, with_dense_rows(&bias.unsqueeze(0)?)?),
-        Some((along, bias)) => (along, with_dense_rows(bias)?),
-        None => {
-            let raw = input.raw()?;
-            let any = raw.view(&[1, 1], &[1, 1], raw.offset())?;
-            (Bias::None, Array::of(any))
-        }
-    };
-    Ok(Finish {
-        bias,
-        along,
-        activation,
-    })
 }

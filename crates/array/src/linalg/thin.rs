@@ -13,11 +13,11 @@ use super::product::{Operands, Registers};
 pub(super) const GPU_ITEMS: usize = 64;
 
 /// The rows of the right side that are read together.
-const ROW_STREAMS: usize = 8;
+const ROW_STREAMS: usize = 4;
 
-/// The columns of the right side that are read together, and the most rows that they meet at a time.
+/// The columns of the right side that are read together, unless an item would hold more sums than this.
 const COLUMN_STREAMS: usize = 4;
-const MAX_ROWS: usize = 4;
+const MAX_SUMS: usize = 16;
 
 /// The sums are cut into parts of at least so many terms, and into no more than so many parts while those are short.
 const MIN_DEPTH: usize = 64;
@@ -53,35 +53,43 @@ fn by_rows<T: Term>(c: &mut Buffer<T, 3>, operands: &Operands<T>) -> Result<()> 
     let mut sums = c.device().unwritten([parts, batch, m, n])?;
     b.bind(stream_rows(&mut sums, a, b, depth, width).group([1, 1, items]))?
         .launch_groups(&[batch, parts, n.div_ceil(width)])?;
-    finish.parts(c, &sums)
+    finish.add_up(c, &sums)
 }
 
 fn by_columns<T: Term>(c: &mut Buffer<T, 3>, operands: &Operands<T>) -> Result<()> {
     let Operands { a, b, finish, .. } = operands;
     let ([batch, m, n], k) = (c.shape(), b.shape()[1]);
-    let (items, most_rows) = match Registers::of::<T>(c.device()) {
-        Some(registers) => (registers.lanes.max(4), registers.count / 2 / COLUMN_STREAMS),
-        None => (GPU_ITEMS, MAX_ROWS),
+    let (items, held) = match Registers::of::<T>(c.device()) {
+        Some(registers) => (registers.lanes.max(4), MAX_SUMS.min(registers.count / 2)),
+        None => (GPU_ITEMS, MAX_SUMS),
     };
-    let rows = if m == 1 { 1 } else { most_rows.min(MAX_ROWS) };
+    let rows = match m {
+        1 => 1,
+        2..=4 => 4,
+        _ => held / 2,
+    };
+    let streams = COLUMN_STREAMS.min(held / rows);
     let lanes = c.device().info().subgroup_size(&[1, 1, items as u32]) as usize;
     let depth = MAX_TERMS * lanes;
     let parts = k.div_ceil(depth);
-    let groups = [batch, parts, n.div_ceil(COLUMN_STREAMS * (items / lanes))];
-    let launch = |sums: &mut Buffer<T, 4>, finish: &super::finish::Finish<T>| {
+    finish.in_parts(c, parts, |results, finish| {
         let (bias, along, activation) = (&finish.bias, finish.along, finish.activation);
-        let launch = stream_columns(sums, a, b, bias, along, depth, rows, activation);
-        b.bind(launch.group([1, 1, items]))?.launch_groups(&groups)
-    };
-    if parts == 1 {
-        let raw = c.raw();
-        let strides = [&[0], raw.strides()].concat();
-        let whole = raw.view(&[1, batch, m, n], &strides, raw.offset())?;
-        return launch(&mut whole.try_into()?, finish);
-    }
-    let mut sums = c.device().unwritten([parts, batch, m, n])?;
-    launch(&mut sums, &finish.none())?;
-    finish.parts(c, &sums)
+        let launch = stream_columns(
+            results,
+            a,
+            b,
+            bias,
+            along,
+            depth,
+            [rows, streams],
+            activation,
+        );
+        b.bind(launch.group([1, 1, items]))?.launch_groups(&[
+            batch,
+            parts,
+            n.div_ceil(streams * (items / lanes)),
+        ])
+    })
 }
 
 /// A group has `depth` rows of `width` columns, and sweeps along a few rows at a time. Its sums are `[part, batch, m, n]`.
@@ -135,45 +143,47 @@ fn stream_columns<T: Term>(
     bias: &View<T, 2>,
     along: Bias,
     depth: usize,
-    #[comptime] rows: usize,
+    #[comptime] tile: [usize; 2],
     #[comptime] activation: Activation,
 ) {
+    let [rows, streams] = tile;
     let ([batch, part, group], lanes) = (at.group(), at.subgroup_size());
     let ([_, _, m, n], left) = (results.shape(), batch % a.shape()[0]);
     let (first, apart) = (
         group * at.subgroup_count() + at.subgroup_index(),
-        n.div_ceil(COLUMN_STREAMS),
+        n.div_ceil(streams),
     );
+    let biases = batch % bias.shape()[0];
     let (start, end) = (part * depth, x.shape()[1].min((part + 1) * depth));
     for top in (0..m).step_by(rows) {
-        let mut sums = [T::ZERO; MAX_ROWS * COLUMN_STREAMS];
+        let mut sums = [T::ZERO; MAX_SUMS];
         for k in (start + at.subgroup_lane()..end).step_by(lanes) {
             #[unroll]
-            for stream in 0..COLUMN_STREAMS {
+            for stream in 0..streams {
                 let other = x[[batch, k, (first + stream * apart).min(n - 1)]];
                 #[unroll]
                 for row in 0..rows {
-                    let sum = &mut sums[row * COLUMN_STREAMS + stream];
+                    let sum = &mut sums[row * streams + stream];
                     *sum = sum.plus_product(a[[left, (top + row).min(m - 1), k]], other);
                 }
             }
         }
         #[unroll]
-        for number in 0..rows * COLUMN_STREAMS {
+        for number in 0..rows * streams {
             sums[number] = at.subgroup_sum(sums[number]);
         }
         // The lanes finish a sum each.
-        for mine in (at.subgroup_lane()..rows * COLUMN_STREAMS).step_by(lanes) {
+        for mine in (at.subgroup_lane()..rows * streams).step_by(lanes) {
             let mut sum = T::ZERO;
             #[unroll]
-            for number in 0..rows * COLUMN_STREAMS {
+            for number in 0..rows * streams {
                 sum = if number == mine { sums[number] } else { sum };
             }
-            let row = top + mine / COLUMN_STREAMS;
-            let column = first + mine % COLUMN_STREAMS * apart;
+            let row = top + mine / streams;
+            let column = first + mine % streams * apart;
             if first < apart && row < m && column < n {
                 results[[part, batch, row, column]] =
-                    finished(sum, [batch, row, column], bias, along, activation);
+                    finished(sum, [biases, row, column], bias, along, activation);
             }
         }
     }

@@ -22,13 +22,14 @@ pub(super) struct Tile {
 }
 
 impl Tile {
-    pub(super) fn fitting(m: usize, n: usize) -> Self {
+    /// The first is the default: the largest square, if that leaves enough groups.
+    pub(super) fn candidates(m: usize, n: usize) -> [Self; 3] {
         let large = MAX_EACH * SIDE;
-        let each = match (m / large) * (n / large) {
-            ENOUGH_GROUPS.. => MAX_EACH,
-            _ => MAX_EACH / 2,
+        let sides = match (m / large) * (n / large) {
+            ENOUGH_GROUPS.. => [MAX_EACH, 4, 2],
+            _ => [4, 2, MAX_EACH],
         };
-        Self { each }
+        sides.map(|each| Self { each })
     }
 }
 
@@ -112,8 +113,8 @@ fn multiply_tiles<T: Term>(
         let row = top + number / tile.each * SIDE + y;
         let column = first + number % tile.each * SIDE + me;
         if row < m && column < n {
-            let place = [batch, row, column];
-            c[place] = finished(stored[number], place, bias, along, activation);
+            let place = [batch % bias.shape()[0], row, column];
+            c[[batch, row, column]] = finished(stored[number], place, bias, along, activation);
         }
     }
 }

@@ -1,0 +1,141 @@
+//! Convolutions.
+
+use fastrand::Rng;
+use lanework::Result;
+use lanework::array::{Activation, Conv2d};
+use lanework::prelude::*;
+use ndarray::ArrayD;
+
+use crate::matmul::{TOLERANCE, activated, with_all_kernels};
+use crate::support::*;
+
+tests!(
+    by_products,
+    depthwise,
+    strided_nan_and_small_inputs,
+    mistakes_are_errors,
+);
+
+/// The shapes of the input and the weights, and then the stride, the padding and the dilation.
+#[derive(Clone, Copy)]
+struct Case([usize; 4], [usize; 4], [[usize; 2]; 3]);
+
+const PLAIN: [[usize; 2]; 3] = [[1, 1], [0, 0], [1, 1]];
+const PADDED: [[usize; 2]; 3] = [[1, 1], [1, 1], [1, 1]];
+
+impl Case {
+    fn groups(self) -> usize {
+        self.0[1].checked_div(self.1[1]).unwrap_or(1)
+    }
+
+    fn options(self) -> Conv2d {
+        let [stride, padding, dilation] = self.2;
+        let options = Conv2d::new().stride(stride).padding(padding);
+        options.dilation(dilation).groups(self.groups())
+    }
+
+    fn reference(self, x: &ArrayD<f32>, weights: &ArrayD<f32>, bias: &[f32]) -> ArrayD<f64> {
+        let Self(input, [outputs, each, rows, columns], [stride, padding, dilation]) = self;
+        let windows = |i: usize| {
+            (input[2 + i] + 2 * padding[i] - dilation[i] * (self.1[2 + i] - 1) - 1) / stride[i] + 1
+        };
+        ArrayD::from_shape_fn(&[input[0], outputs, windows(0), windows(1)][..], |at| {
+            let first = at[1] / (outputs / self.groups()) * each;
+            let term = |(channel, down, across)| {
+                let place = |i: usize, element: usize| {
+                    (at[2 + i] * stride[i] + element * dilation[i]).wrapping_sub(padding[i])
+                };
+                let x = x.get([at[0], first + channel, place(0, down), place(1, across)]);
+                f64::from(*x.unwrap_or(&0.0)) * f64::from(weights[[at[1], channel, down, across]])
+            };
+            let terms = ndarray::indices((each, rows, columns))
+                .into_iter()
+                .map(term);
+            terms.sum::<f64>() + f64::from(*bias.get(at[1]).unwrap_or(&0.0))
+        })
+    }
+
+    fn check(self, device: &Device, activation: Activation) -> Result<()> {
+        let rng = &mut Rng::with_seed(1);
+        let (x, weights) = (floats(rng, &self.0), floats(rng, &self.1));
+        let bias = floats(rng, &self.1[..1]);
+        let want = self.reference(&x, &weights, bias.as_slice().unwrap());
+        let (weights, bias) = (upload(device, &weights)?, upload(device, &bias)?);
+        let options = self.options().activation(activation);
+        let got = upload(device, &x)?.conv2d(&weights, Some(&bias), options)?;
+        assert_close(&got, &want.mapv(|x| activated(x, activation)), TOLERANCE)
+    }
+}
+
+fn by_products(device: &Device) -> Result<()> {
+    with_all_kernels(device, |device| {
+        for case in [
+            Case([2, 3, 5, 19], [11, 3, 3, 3], PADDED),
+            Case([2, 4, 7, 11], [18, 2, 3, 3], PADDED),
+            Case([1, 2, 9, 37], [9, 2, 2, 3], [[2, 3], [1, 2], [3, 2]]),
+            Case([1, 6, 7, 5], [4, 3, 2, 1], [[1, 2], [2, 0], [2, 1]]),
+            Case([3, 5, 7, 5], [13, 5, 1, 1], PLAIN),
+            Case([1, 2, 5, 7], [10, 1, 3, 3], PADDED),
+            Case([1, 2, 3, 3], [2, 2, 3, 3], PLAIN),
+            Case([0, 2, 3, 3], [2, 2, 3, 3], PLAIN),
+            Case([1, 2, 0, 3], [2, 2, 2, 3], PADDED),
+            Case([2, 0, 3, 4], [3, 0, 3, 3], PLAIN),
+        ] {
+            case.check(device, Activation::None)?;
+        }
+        Ok(())
+    })
+}
+
+fn depthwise(device: &Device) -> Result<()> {
+    Case([2, 3, 19, 37], [3, 1, 3, 3], PADDED).check(device, Activation::Relu)?;
+    let spaced = [[3, 2], [2, 3], [1, 2]];
+    Case([2, 3, 7, 71], [6, 1, 2, 5], spaced).check(device, Activation::None)?;
+    let far = [[usize::MAX; 2], [0; 2], [usize::MAX; 2]];
+    Case([1, 1, 2, 1], [1, 1, 1, 1], far).check(device, Activation::None)
+}
+
+fn strided_nan_and_small_inputs(device: &Device) -> Result<()> {
+    let rng = &mut Rng::with_seed(2);
+    for case in [
+        Case([2, 2, 7, 11], [9, 2, 3, 3], PADDED),
+        Case([2, 2, 7, 11], [3, 2, 1, 1], PLAIN),
+        Case([2, 2, 7, 11], [2, 1, 3, 3], PADDED),
+    ] {
+        let (x, weights) = (with_nans(rng, &case.0), floats(rng, &case.1));
+        let got = strided(device, &x)?.conv2d(&strided(device, &weights)?, None, case.options())?;
+        assert_close(&got, &case.reference(&x, &weights, &[]), TOLERANCE)?;
+    }
+    let case = Case([1, 2, 5, 7], [3, 2, 3, 3], PADDED);
+    let [x, weights] = [case.0, case.1].map(|shape| floats(rng, &shape).mapv(f16::from_f32));
+    let want = case.reference(&x.mapv(f16::to_f32), &weights.mapv(f16::to_f32), &[]);
+    let got = upload(device, &x)?.conv2d(&upload(device, &weights)?, None, case.options())?;
+    assert_close(&got, &want, TOLERANCE + 0.5_f64.powi(11))
+}
+
+fn mistakes_are_errors(device: &Device) -> Result<()> {
+    let zeros = |shape: &[usize]| Array::<f32>::zeros(device, shape);
+    let (x, plain) = (zeros(&[1, 4, 5, 5])?, Conv2d::new());
+    let with = |weights: &[usize], options| x.conv2d(&zeros(weights)?, None, options);
+    let shapes = ["[1, 4, 5, 5]", "[2, 3, 3, 3]"];
+    assert_error(with(&[2, 3, 3, 3], plain), &shapes);
+    assert_error(with(&[2, 4, 3], plain), &["[2, 4, 3]"]);
+    assert_error(with(&[2, 4, 0, 3], plain), &["not empty"]);
+    assert_error(with(&[3, 2, 3, 3], plain.groups(2)), &["2 groups"]);
+    for options in [
+        plain.groups(0),
+        plain.stride([1, 0]),
+        plain.dilation([0, 1]),
+    ] {
+        assert_error(with(&[2, 4, 3, 3], options), &["at least 1"]);
+    }
+    for dilation in [3, usize::MAX] {
+        let options = plain.dilation([1, dilation]);
+        assert_error(with(&[2, 4, 3, 3], options), &["must fit"]);
+    }
+    let huge = plain.padding([usize::MAX, 0]);
+    assert_error(with(&[2, 4, 3, 3], huge), &["18446744073709551615"]);
+    let (weights, bias) = (zeros(&[2, 4, 3, 3])?, zeros(&[4])?);
+    assert_error(x.conv2d(&weights, Some(&bias), plain), &["bias", "[4]"]);
+    Ok(())
+}
