@@ -145,17 +145,18 @@ fn put_runs<T: Number>(
     #[comptime] adds: bool,
 ) {
     let ([a, b, own], place) = (at.index(), places[at]);
-    let is_in_run = |k: usize| k < places.shape()[2] && places[[a, b, k]] == place;
     let to = [a, b, place as usize];
     if !adds {
-        if !is_in_run(own + 1) {
+        if own + 1 == places.shape()[2] || places[[a, b, own + 1]] != place {
             result[to] = values[at];
         }
     } else if own == 0 || places[[a, b, own.max(1) - 1]] != place {
-        let (mut sum, mut k) = (result[to], own);
-        while is_in_run(k) {
+        let mut sum = result[to];
+        for k in own..places.shape()[2] {
+            if places[[a, b, k]] != place {
+                break;
+            }
             sum = sum + values[[a, b, k]];
-            k += 1;
         }
         result[to] = sum;
     }

@@ -1,6 +1,6 @@
 //! Whether a device has what a kernel needs.
 
-use lanework_ir::{Kernel, Scalar, Space, Value};
+use lanework_ir::{Inst, Kernel, Op, Scalar, Space};
 
 use crate::{DeviceInfo, Error, Result};
 
@@ -28,19 +28,25 @@ pub(crate) fn kernel(kernel: &Kernel, device: &DeviceInfo) -> Result<()> {
 }
 
 fn uses(kernel: &Kernel, scalar: Scalar) -> bool {
-    let mut values = (0..kernel.value_count() as u32).map(Value::from_u32);
-    values.any(|value| kernel.ty(value).scalar() == scalar)
+    users(kernel, scalar).next().is_some()
         || kernel
             .memories()
             .any(|(_, memory)| memory.element == scalar)
 }
 
+/// The instructions that take or give a value of the type. A constant counts only where it is taken: `2.0 as F` leaves an
+/// `f64` behind that nothing needs.
+fn users(kernel: &Kernel, scalar: Scalar) -> impl Iterator<Item = Inst> {
+    kernel.walk(kernel.body()).filter(move |&inst| {
+        let data = &kernel[inst];
+        let mut values = data.args.iter().chain(&data.results);
+        !matches!(data.op, Op::Const(_)) && values.any(|&value| kernel.ty(value).scalar() == scalar)
+    })
+}
+
 /// The kernel, and the first place where it has a value of the type.
 fn user(kernel: &Kernel, scalar: Scalar) -> String {
-    let is_of_type = |&value: &Value| kernel.ty(value).scalar() == scalar;
-    let place = kernel
-        .walk(kernel.body())
-        .filter(|&inst| kernel[inst].results.iter().any(is_of_type))
+    let place = users(kernel, scalar)
         .map(|inst| &kernel[kernel[inst].span])
         .find(|place| place.line > 0);
     match place {

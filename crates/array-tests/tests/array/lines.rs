@@ -1,10 +1,11 @@
 //! What the tests of operations along an axis share.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lanework::{Device, Result};
 use lanework_client::runtime::{Dispatch, Status, Storage};
 use lanework_client::{DeviceInfo, DeviceKind, Runtime};
+use lanework_wgpu::Restrictions;
 use ndarray::{ArrayD, Axis};
 
 /// Each line along an axis, replaced by one of `length` elements.
@@ -23,13 +24,35 @@ pub fn map_lines<T: Copy, U: Copy + Default>(
     result
 }
 
-/// The device. The checker gets the kernels of a GPU, so it comes once more as a CPU.
+/// The device, and another like it. The checker gets the kernels of a GPU, so it comes once more as a CPU. A GPU comes once more
+/// without subgroups and 64-bit types.
 pub fn in_each_guise(device: &Device) -> Result<Vec<Device>> {
     let mut devices = vec![device.clone()];
-    if device.info().runtime == "check" {
-        devices.push(Device::new(AsCpu(lanework_check::runtime()?)));
+    match &*device.info().runtime {
+        "check" => devices.push(Device::new(AsCpu(lanework_check::runtime()?))),
+        "wgpu" => devices.push(modest(&device.info().name)?),
+        _ => {}
     }
     Ok(devices)
+}
+
+fn modest(name: &str) -> Result<Device> {
+    static MODEST: OnceLock<Result<Device>> = OnceLock::new();
+    let restrictions = Restrictions {
+        no_f64: true,
+        no_i64: true,
+        no_subgroups: true,
+        ..Restrictions::default()
+    };
+    let open = || {
+        let adapters = lanework_wgpu::adapters()?;
+        let adapter = adapters.iter().find(|adapter| adapter.name() == name);
+        adapter
+            .expect("it was opened before")
+            .open_with(restrictions)
+            .map(Device::new)
+    };
+    MODEST.get_or_init(open).clone()
 }
 
 struct AsCpu<R>(R);

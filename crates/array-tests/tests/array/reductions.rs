@@ -7,6 +7,7 @@ use lanework::prelude::*;
 use lanework::{Error, Result};
 use ndarray::ArrayD;
 
+use crate::lines::in_each_guise;
 use crate::support::*;
 
 tests!(
@@ -16,6 +17,7 @@ tests!(
     votes_and_small_types,
     a_monoid_keeps_its_order,
     long_sums_are_accurate_and_repeat,
+    a_variance_needs_no_wider_types,
     mistakes_are_errors,
 );
 
@@ -208,6 +210,15 @@ fn long_sums_are_accurate_and_repeat(device: &Device) -> Result<()> {
     );
     let x = upload(device, &floats(&mut Rng::with_seed(6), &[100_003]))?;
     assert_eq!(x.sum(..)?.item()?.to_bits(), x.sum(..)?.item()?.to_bits());
+    Ok(())
+}
+
+fn a_variance_needs_no_wider_types(device: &Device) -> Result<()> {
+    let a = floats(&mut Rng::with_seed(7), &[33_013]);
+    let want = ndarray::arr0(a.mapv(f64::from).var(0.0)).into_dyn();
+    for device in &in_each_guise(device)? {
+        assert_close(&upload(device, &a)?.variance(0, 0)?, &want, 2e-5)?;
+    }
     Ok(())
 }
 

@@ -188,13 +188,15 @@ fn the_first_few(device: &Device) -> Result<()> {
 }
 
 fn by_keys(device: &Device) -> Result<()> {
-    let x = Array::<f32>::arange(device, [5, 2])?;
-    let keys = Array::upload(device, [5, 1], &[2, -1, 2, 7, -1])?;
-    let got = x.sort_by_key(0, &keys, Order::Descending)?;
-    assert_eq!(
-        got.to_vec()?,
-        [6, 7, 0, 1, 4, 5, 2, 3, 8, 9].map(|x| x as f32)
-    );
+    for device in &in_each_guise(device)? {
+        let x = Array::<f32>::arange(device, [5, 2])?;
+        let keys = Array::upload(device, [5, 1], &[2, -1, 2, 7, -1])?;
+        let got = x.sort_by_key(0, &keys, Order::Descending)?;
+        assert_eq!(
+            got.to_vec()?,
+            [6, 7, 0, 1, 4, 5, 2, 3, 8, 9].map(|x| x as f32)
+        );
+    }
     Ok(())
 }
 

@@ -23,8 +23,8 @@ fn fold<R: Reducer>(reducer: R, count: usize, state: impl Fn(usize) -> R::State)
     let mut total = reducer.empty();
     for start in (0..count).step_by(BLOCK) {
         let mut block = reducer.empty();
-        for k in 0..BLOCK.min(count - start) {
-            block = reducer.merge(block, state(start + k));
+        for k in start..count.min(start + BLOCK) {
+            block = reducer.merge(block, state(k));
         }
         total = reducer.merge(total, block);
     }

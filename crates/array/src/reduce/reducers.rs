@@ -239,7 +239,8 @@ impl<F: Float + Element + 'static> Reducer for Variance<F> {
         if count <= self.correction {
             F::NAN
         } else {
-            state.2 / (count - self.correction) as F
+            // As a `usize`, the difference would need 64 bits on a GPU.
+            state.2 / (count - self.correction) as isize as F
         }
     }
 }

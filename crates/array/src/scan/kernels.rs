@@ -98,12 +98,14 @@ pub(super) fn scan_rows<M: Monoid>(
         total = monoid.combine(total, at.subgroup_broadcast(through, lanes - 1));
     };
     let count = chunk.min(length - first);
-    for round in 0..count / lanes {
-        step(first + round * lanes + lane, true);
+    let rounds = count / lanes;
+    // Subgroups may leave this loop at different times. Only with the `min` can a GPU then tell that 32 bits hold the index.
+    for round in 0..rounds as u32 {
+        step(first + (round as usize).min(rounds) * lanes + lane, true);
     }
     let rest = count % lanes;
     if rest > 0 {
-        step(first + count - rest + lane, lane < rest);
+        step(first + rounds * lanes + lane, lane < rest);
     }
     if is_unordered {
         total = across_lanes(at, total, monoid);

@@ -60,6 +60,12 @@ impl Pass {
     }
 }
 
+/// A place in a line. Saying how great it can be lets a GPU do without 64-bit integers.
+#[device]
+fn bounded(place: u32, length: usize) -> usize {
+    (place as usize).min(length)
+}
+
 /// An item for each key, which counts those that come before it.
 #[kernel]
 pub(super) fn rank<K: Key>(
@@ -86,9 +92,10 @@ pub(super) fn rank<K: Key>(
     for index in end..length {
         place += u32::from(keys[first + index] < own);
     }
+    let to = first + bounded(place, length);
     match wanted {
-        Wanted::Keys => sorted[first + place as usize] = own,
-        Wanted::Indices => indices[first + place as usize] = me as u32,
+        Wanted::Keys => sorted[to] = own,
+        Wanted::Indices => indices[to] = me as u32,
     }
 }
 
@@ -97,9 +104,9 @@ pub(super) fn rank<K: Key>(
 pub(super) fn count_digits<K: Key>(at: Item<2>, counts: &mut View<u32, 3>, keys: &[K], pass: Pass) {
     let tally = shared!([Atomic<u32>; DIGITS]);
     let ([line, part], me, items) = (at.group(), at.local()[1], at.group_size()[1]);
-    let chunk = &keys[line * pass.length..][pass.span(part)];
-    for index in (me..chunk.len()).step_by(items) {
-        tally[pass.digit(chunk[index])].fetch_add(1);
+    let (first, span) = (line * pass.length, pass.span(part));
+    for index in (first + span.start + me..first + span.end).step_by(items) {
+        tally[pass.digit(keys[index])].fetch_add(1);
     }
     at.barrier();
     for digit in (me..DIGITS).step_by(items) {
@@ -225,7 +232,11 @@ pub(super) fn deal_together<K: Key>(
     let (own_word, own_bit, end) = (me / 32, 1_u32 << (me % 32), span.end);
     for round in span.step_by(ITEMS) {
         let (place, is_inside) = (round + me, round + me < end);
-        let key = keys[first + place.min(end - 1)];
+        let key = if is_inside {
+            keys[first + place]
+        } else {
+            K::NONE
+        };
         let digit = pass.digit(key);
         if is_inside {
             holders[own_word][digit].fetch_or(own_bit);
@@ -247,9 +258,10 @@ pub(super) fn deal_together<K: Key>(
             if before + 1 == all {
                 next[digit] = to + 1;
             }
-            keys_to[first + to as usize] = key;
+            let to = first + bounded(to, pass.length);
+            keys_to[to] = key;
             if wanted == Wanted::Indices {
-                indices_to[first + to as usize] = pass.origin(indices, line, place);
+                indices_to[to] = pass.origin(indices, line, place);
             }
         }
         at.barrier();

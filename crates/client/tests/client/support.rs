@@ -72,9 +72,11 @@ fn a_kernel_with_f64_inside_is_refused_but_not_one_with_indices() {
     }
     assert_eq!(mock.take_launches(), []);
 
-    let plain = casting_to(Scalar::F32);
-    RawLaunch::new(&plain, []).on(&device).launch(&[1]).unwrap();
-    assert_eq!(mock.take_launches().len(), 1);
+    let leftover = kernel("leftover", 1, |b| _ = b.constant(2_f64));
+    for plain in [casting_to(Scalar::F32), leftover] {
+        RawLaunch::new(&plain, []).on(&device).launch(&[1]).unwrap();
+        assert_eq!(mock.take_launches().len(), 1);
+    }
 }
 
 #[test]
