@@ -146,6 +146,9 @@ fn batches_and_vectors(device: &Device) -> Result<()> {
             let got = upload(device, &a)?.matmul(&upload(device, &b)?)?;
             assert_close(&got, &product(&a, &b), TOLERANCE)?;
         }
+        let (a, b) = (floats(rng, &[2, 9, 521]) / 23.0, floats(rng, &[2, 521, 9]));
+        let got = upload(device, &a)?.matmul(&upload(device, &b)?)?;
+        assert_close(&got, &product(&a, &b), TOLERANCE)?;
         Ok(())
     })
 }
@@ -207,7 +210,7 @@ fn long_sums_and_many_tiles(device: &Device) -> Result<()> {
         let rng = &mut Rng::with_seed(4);
         let mut sizes = vec![[9, 1031, 11], [2, 16_411, 2], [8, 11, 521], [211, 3, 131]];
         if device.info().runtime != "check" {
-            sizes.extend([[1031, 67, 131], [37, 2053, 151], [1543, 2, 1549]]);
+            sizes.extend([[1031, 19, 67], [13, 2053, 67], [9, 70_001, 11]]);
         }
         for [m, k, n] in sizes {
             let scale = (k as f32).sqrt().recip();

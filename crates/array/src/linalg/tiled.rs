@@ -15,6 +15,11 @@ const MAX_EACH: usize = 8;
 /// The fewest groups that keep a large GPU busy.
 const ENOUGH_GROUPS: usize = 128;
 
+/// The most terms that one item adds up, and the same where the results are too few to keep a GPU busy.
+const DEPTH: usize = 4096;
+const SHALLOW: usize = 512;
+const FEW_RESULTS: usize = 1 << 16;
+
 /// An item has `each` by `each` sums, which are [`SIDE`] apart.
 #[derive(Clone, Copy, Data, Debug, PartialEq)]
 pub(super) struct Tile {
@@ -40,23 +45,34 @@ pub(super) fn multiply<T: Term>(
 ) -> Result<()> {
     let Operands { a, b, finish, .. } = operands;
     let ([batch, m, n], side) = (c.shape(), tile.each * SIDE);
-    let (bias, along, activation) = (&finish.bias, finish.along, finish.activation);
-    let by_columns = operands.is_by_columns;
-    let launch = multiply_tiles(c, a, b, bias, along, by_columns, tile, activation)
+    let depth = if c.len() <= FEW_RESULTS {
+        SHALLOW
+    } else {
+        DEPTH
+    };
+    let (parts, by_columns) = (b.shape()[1].div_ceil(depth), operands.is_by_columns);
+    finish.in_parts(c, parts, |results, finish| {
+        let (bias, along, activation) = (&finish.bias, finish.along, finish.activation);
+        let launch = multiply_tiles(
+            results, a, b, bias, along, depth, by_columns, tile, activation,
+        )
         .shared_len("lefts", SIDE * (side + 1))
         .shared_len("rights", SIDE * (side + 1));
-    b.bind(launch)?
-        .launch_groups(&[batch, m.div_ceil(side), n.div_ceil(side)])
+        b.bind(launch)?
+            .launch_groups(&[parts * batch, m.div_ceil(side), n.div_ceil(side)])
+    })
 }
 
+/// A group has `depth` terms of a tile. Its results are `[part, batch, m, n]`.
 #[kernel(group = [1, SIDE, SIDE])]
 fn multiply_tiles<T: Term>(
     at: Item<3>,
-    c: &mut View<T, 3>,
+    results: &mut View<T, 4>,
     a: &View<T, 3>,
     x: &View<T, 3>,
     bias: &View<T, 2>,
     along: Bias,
+    depth: usize,
     by_columns: bool,
     #[comptime] tile: Tile,
     #[comptime] activation: Activation,
@@ -66,20 +82,22 @@ fn multiply_tiles<T: Term>(
     let rights = shared!([T]);
     let side = tile.each * SIDE;
     let pitch = side + 1;
-    let ([batch, down, across], [_, y, me]) = (at.group(), at.local());
-    let ([_, m, n], k) = (c.shape(), x.shape()[1]);
+    let ([matrix, down, across], [_, y, me]) = (at.group(), at.local());
+    let [_, batches, m, n] = results.shape();
+    let (part, batch) = (matrix / batches, matrix % batches);
+    let end = x.shape()[1].min((part + 1) * depth);
     let (left, top, first) = (batch % a.shape()[0], down * side, across * side);
     // Neighbouring items read neighbouring elements.
     let (term, offset) = if by_columns { (me, y) } else { (y, me) };
     let mut sums = [T::ZERO; MAX_EACH * MAX_EACH];
-    for start in (0..k).step_by(SIDE) {
+    for start in (part * depth..end).step_by(SIDE) {
         for step in 0..tile.each {
             let (row, column) = (step * SIDE + y, step * SIDE + offset);
-            lefts[me * pitch + row] = match top + row < m && start + me < k {
+            lefts[me * pitch + row] = match top + row < m && start + me < end {
                 true => a[[left, top + row, start + me]],
                 false => T::ZERO,
             };
-            rights[term * pitch + column] = match start + term < k && first + column < n {
+            rights[term * pitch + column] = match start + term < end && first + column < n {
                 true => x[[batch, start + term, first + column]],
                 false => T::ZERO,
             };
@@ -114,7 +132,8 @@ fn multiply_tiles<T: Term>(
         let column = first + number % tile.each * SIDE + me;
         if row < m && column < n {
             let place = [batch % bias.shape()[0], row, column];
-            c[[batch, row, column]] = finished(stored[number], place, bias, along, activation);
+            results[[part, batch, row, column]] =
+                finished(stored[number], place, bias, along, activation);
         }
     }
 }
