@@ -58,7 +58,7 @@ impl<T: Kind> Array<T> {
 
     /// The same elements in row-major order with no gaps, which are copied only if they are not so already.
     pub fn contiguous(&self) -> Result<Self> {
-        Ok(Self::of(self.node()?.flat()?.reshape(self.shape()?)?))
+        Ok(Self::of(self.node()?.flattened()?.reshape(self.shape()?)?))
     }
 
     /// The array on a device. Unless it is there already, it is copied by way of the host.
@@ -175,13 +175,13 @@ impl<T: Element + Kind> Array<T> {
     }
 
     fn flat_buffer(&self) -> Result<Buffer<T>> {
-        same(self.node()?.flat()?)?.try_into()
+        self.node()?.flattened()?.try_into()
     }
 }
 
 impl Array<Dynamic> {
     /// The array over a buffer. Nothing is copied, so what is written through another view of it shows in the array, and in
-    /// operations on it that have yet to run.
+    /// operations on it that have yet to run. If it has gaps, though, a kernel's slice is a copy that is made only once.
     pub fn from_raw(buffer: RawBuffer) -> Result<Self> {
         crate::axes::count(buffer.shape())?;
         Ok(Self::of(buffer))

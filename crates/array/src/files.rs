@@ -139,9 +139,7 @@ fn write(
     let failed = |error| unwritable(path, &error);
     to.write_all(header).map_err(failed)?;
     for array in arrays {
-        // A handle of its own, so that a copy without gaps is freed before the next is made.
-        let array = Array::from_raw(crate::array::same(array.raw()?)?)?;
-        let flat = array.node()?.flat()?;
+        let flat = array.node()?.flattened()?;
         let step = PART / flat.element().bytes();
         for start in (0..flat.len()).step_by(step) {
             let mut part = flat.read_bytes(start..flat.len().min(start + step))?;

@@ -10,6 +10,7 @@ mod program;
 mod splice;
 mod store;
 
+use std::cmp::Reverse;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use lanework_client::{Device, Error, RawBuffer, Result};
@@ -46,7 +47,7 @@ struct Recipe {
     step: Step,
     /// They broadcast to the node's shape.
     operands: Vec<Arc<Node>>,
-    /// At least what all the steps up to this one take.
+    /// At least what all the steps up to this one took when it was added.
     cost: Cost,
 }
 
@@ -87,8 +88,7 @@ impl Node {
         operands: Vec<Arc<Self>>,
     ) -> Result<Arc<Self>> {
         crate::axes::count(&shape)?;
-        let bindable = device.info().limits.buffer_arguments as usize;
-        let most = MAX_BUFFERS.min(bindable.saturating_sub(SPARE_BUFFERS));
+        let most = most_buffers(device);
         let fits = |cost: Cost| cost.steps <= MAX_STEPS && cost.buffers <= most;
         let own = Cost {
             steps: 1,
@@ -136,11 +136,16 @@ impl Node {
         if let Some(flat) = self.flat.get() {
             return Ok(flat);
         }
-        let flat = match self.data()? {
-            data if data.is_contiguous() => data.reshape(&[data.len()])?,
-            data => self.copy()?.reshape(&[data.len()])?,
-        };
+        let flat = self.flattened()?;
         Ok(self.flat.get_or_init(|| flat))
+    }
+
+    /// [`Node::flat`], but the node does not keep a copy that this makes.
+    pub(crate) fn flattened(self: &Arc<Self>) -> Result<RawBuffer> {
+        match self.data()? {
+            data if data.is_contiguous() => data.reshape(&[data.len()]),
+            data => self.copy()?.reshape(&[data.len()]),
+        }
     }
 
     /// Makes the elements contiguous and this handle's alone. Both of the node's buffers then show what is written.
@@ -171,6 +176,27 @@ impl Node {
         Ok(buffer)
     }
 
+    /// Its steps. Each that was computed since the chain was made has become a buffer, so the chain may need another cut.
+    fn program(self: &Arc<Self>) -> Result<Program> {
+        let program = || Program::of(std::slice::from_ref(self));
+        let fits = |program: &Program| program.cost().buffers <= most_buffers(&self.device);
+        let whole = program();
+        let Some(recipe) = self.recipe().filter(|_| !fits(&whole)) else {
+            return Ok(whole);
+        };
+        let mut operands = Vec::new();
+        for operand in &recipe.operands {
+            operands.push((operand.program()?.cost().buffers, operand));
+        }
+        operands.sort_by_key(|&(buffers, _)| Reverse(buffers));
+        for (buffers, operand) in operands {
+            if buffers > 1 && !fits(&program()) {
+                operand.data()?;
+            }
+        }
+        Ok(program())
+    }
+
     fn recipe(&self) -> Option<Recipe> {
         self.recipe
             .lock()
@@ -194,6 +220,11 @@ impl Cost {
             buffers: self.buffers + other.buffers,
         }
     }
+}
+
+fn most_buffers(device: &Device) -> usize {
+    let bindable = device.info().limits.buffer_arguments as usize;
+    MAX_BUFFERS.min(bindable.saturating_sub(SPARE_BUFFERS))
 }
 
 /// The kernel under a key, which is built and verified at its first use.

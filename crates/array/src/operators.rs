@@ -5,7 +5,18 @@ use std::ops::{self, Neg, Not};
 use lanework_ir::{BinaryOp, UnaryOp};
 use lanework_lang::{bf16, f16};
 
+use crate::views::check_broadcast;
 use crate::{Array, Dynamic, Kind, Operand};
+
+impl Array<Dynamic> {
+    /// The result of an assigning operator, which keeps the shape.
+    fn updated(&self, name: &str, op: BinaryOp, other: &Self) -> Self {
+        Self::or_error(self.shape().and_then(|shape| {
+            check_broadcast(name, other.shape()?, shape)?;
+            Ok(self.binary(name, op, other))
+        }))
+    }
+}
 
 /// Implements an operator with an array on its left, its assigning form, and the operator with a number on its left.
 macro_rules! binary {
@@ -29,7 +40,8 @@ macro_rules! binary {
 
         impl<T: Kind, R: Operand<T>> ops::$assign<R> for Array<T> {
             fn $assigner(&mut self, other: R) {
-                *self = ops::$trait::$method(&*self, other);
+                let other = other.beside(self.dynamic());
+                *self = self.dynamic().updated(concat!($sign, "="), binary!(@op $trait), &other).retyped();
             }
         }
 

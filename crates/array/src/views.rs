@@ -121,7 +121,7 @@ impl Array<Dynamic> {
         let raw = self.raw()?;
         let view = match restrided(raw, shape) {
             Some(strides) => raw.view(shape, &strides, raw.offset()),
-            None => self.node()?.flat()?.reshape(shape),
+            None => self.node()?.flattened()?.reshape(shape),
         };
         view.map(Self::of)
     }

@@ -10,6 +10,7 @@ tests!(
     a_chain_is_one_kernel,
     a_loop_does_not_grow_a_chain,
     many_operands,
+    computed_steps_count_as_operands,
     arrays_pass_into_kernels,
     a_write_leaves_others_alone
 );
@@ -74,6 +75,19 @@ fn many_operands(device: &Device) -> Result<()> {
     }
     assert_eq!(sum.argmax(0)?.item()?, 0);
     assert_eq!(sum.to_vec()?, [1225, 50]);
+    Ok(())
+}
+
+fn computed_steps_count_as_operands(device: &Device) -> Result<()> {
+    let x = Array::upload(device, 2, &[1, 2])?;
+    let terms = Vec::from_iter((0..40).map(|_| -&x));
+    let sum = terms.iter().fold(x, |sum, term| sum + term);
+    terms.iter().try_for_each(|term| term.eval().map(drop))?;
+    assert!(
+        kernels(device, || sum.eval())?.len() >= 3,
+        "a kernel reads at most 16"
+    );
+    assert_eq!(sum.to_vec()?, [-39, -78]);
     Ok(())
 }
 

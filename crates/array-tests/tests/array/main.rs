@@ -4,6 +4,7 @@
 #[macro_use]
 mod support;
 
+mod edges;
 mod elementwise;
 mod fusion;
 mod reductions;
@@ -41,6 +42,7 @@ use self::support::Test;
 const RUNTIMES: [&str; 4] = ["check", "cranelift", "mlir", "wgpu"];
 
 const MODULES: &[&[Test]] = &[
+    edges::TESTS,
     elementwise::TESTS,
     fusion::TESTS,
     reductions::TESTS,

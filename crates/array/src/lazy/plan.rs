@@ -58,7 +58,7 @@ impl Plan {
     ) -> Result<Self> {
         let program = match shape.contains(&0) {
             true => Program::zero(node.element),
-            false => Program::of(std::slice::from_ref(node)),
+            false => node.program()?,
         };
         let mut strides = Vec::new();
         for source in &program.sources {

@@ -169,14 +169,18 @@ fn layer_norm<F: Float>(
         result[[row, column]] = value;
         sum += value;
     });
-    let (mean, mut squares) = (at.group_sum(sum) / length as F, 0.0);
+    let (mean, mut gaps, mut squares) = (at.group_sum(sum) / length as F, 0.0, 0.0);
     each_column(me, length, |column| {
         let gap = result[[row, column]] - mean;
+        gaps += gap;
         squares += gap * gap;
     });
-    let factor = 1.0 / (at.group_sum(squares) / length as F + epsilon).sqrt();
+    // The rounding error of a large mean may exceed the row's spread.
+    let error = at.group_sum(gaps) / length as F;
+    let variance = at.group_sum(squares) / length as F - error * error;
+    let factor = 1.0 / (variance.max(0.0) + epsilon).sqrt();
     each_column(me, length, |column| {
         result[[row, column]] =
-            (result[[row, column]] - mean) * factor * weight[column] + bias[column];
+            (result[[row, column]] - mean - error) * factor * weight[column] + bias[column];
     });
 }

@@ -9,6 +9,9 @@ use crate::lazy::Fused;
 use crate::monoid::{BuiltIn, Combiner, Monoid, Number};
 use crate::{Array, Dynamic, FloatKind, Kind};
 
+/// The widest padding that a window's loops go through.
+const NARROW_PADDING: usize = 16;
+
 /// The window of a pooling, along the last two axes. Each window is compiled by itself.
 #[derive(Clone, Copy, Debug, Data, PartialEq, Eq)]
 pub struct Window {
@@ -103,6 +106,19 @@ impl Array<Dynamic> {
     }
 }
 
+/// The part of a window that an item goes through. It skips only wide padding, since a loop of a fixed length is faster.
+#[device]
+fn visited(start: usize, size: usize, padding: usize, length: usize) -> (usize, usize) {
+    if padding <= NARROW_PADDING {
+        (0, size)
+    } else {
+        (
+            padding.saturating_sub(start),
+            size.min(length + padding - start),
+        )
+    }
+}
+
 #[kernel(group = [1, 4, 16])]
 fn pool<T: Number>(
     at: Item<3>,
@@ -118,15 +134,20 @@ fn pool<T: Number>(
         padding,
     } = window;
     let mut total = monoid.identity();
-    for down in 0..size[0] {
+    let (top, bottom) = visited(row * stride[0], size[0], padding[0], height);
+    let (left, right) = visited(column * stride[1], size[1], padding[1], width);
+    for down in top..bottom {
         // An index in the padding before the start wraps, and so lies past the end too.
         let y = (row * stride[0] + down).wrapping_sub(padding[0]);
-        for across in 0..size[1] {
+        // Row by row, so that the rounding errors of a large window stay small.
+        let mut line = monoid.identity();
+        for across in left..right {
             let place = (column * stride[1] + across).wrapping_sub(padding[1]);
             if y < height && place < width {
-                total = monoid.combine(total, x[[plane, y, place]]);
+                line = monoid.combine(line, x[[plane, y, place]]);
             }
         }
+        total = monoid.combine(total, line);
     }
     result[at] = total;
 }
