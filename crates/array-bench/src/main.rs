@@ -1,8 +1,6 @@
 //! Verifies and times the array library, in turn with the best that a user has otherwise.
 
 mod case;
-
-// The cases.
 mod gpt2;
 mod matmul;
 mod openblas;
@@ -19,14 +17,7 @@ use lanework_workloads::harness::{self, Json, median, progress};
 
 use self::case::Case;
 
-const CASES: &[&[Case]] = &[
-    // Matrix products.
-    matmul::CASES,
-    // Sums, scans and sorting.
-    rayon_loops::CASES,
-    // A language model.
-    gpt2::CASES,
-];
+const CASES: &[&[Case]] = &[matmul::CASES, rayon_loops::CASES, gpt2::CASES];
 
 /// Verifies and times the array library.
 #[derive(Parser)]

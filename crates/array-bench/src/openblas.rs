@@ -74,19 +74,8 @@ fn core_types() -> impl Iterator<Item = &'static str> {
 }
 
 fn library() -> Result<PathBuf> {
-    let caches = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let caches = caches.filter(|folder| folder.is_absolute());
-    let caches = caches.or_else(|| Some(env::home_dir()?.join(".cache")));
-    let caches = caches.ok_or("there is no home folder to look for OpenBLAS in")?;
-    let path = caches.join("lanework/openblas/lib/libopenblas.so.0");
-    match path.is_file() {
-        true => Ok(path),
-        false => Err(format!(
-            "there is no {}: add `--install` to `cargo xtask bench array`",
-            path.display()
-        )
-        .into()),
-    }
+    const FILE: &str = "lib/libopenblas.so.0";
+    Ok(lanework_workloads::harness::installation("openblas", FILE)?.join(FILE))
 }
 
 /// A child. It says its name once its result is verified, and then answers each line with the time of a turn.

@@ -17,52 +17,43 @@ mod dispatch;
 mod array;
 mod axes;
 mod create;
+mod disk;
 mod display;
 mod elementwise;
-mod kind;
-mod lazy;
-mod monoid;
-mod operators;
-mod reduce;
-mod views;
-
-// Ordering and moving elements.
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+mod files;
 mod filter;
 mod gather;
 mod histogram;
+#[cfg(feature = "ndarray")]
+mod host;
 mod join;
+mod kind;
+mod lazy;
+mod linalg;
 mod lines;
+mod map;
+mod monoid;
+mod nn;
+mod operators;
 mod random;
+mod reduce;
 mod scan;
 mod scatter;
 mod search;
 mod sort;
+pub mod tune;
+mod views;
+
+pub use array::Array;
+pub use axes::{Axes, Axis, Dims, Keep};
+#[cfg(feature = "safetensors")]
+pub use files::Safetensors;
+pub use kind::{Dynamic, FloatKind, Kind, Operand};
+pub use linalg::{Activation, Bits, Conv2d, Quantised};
+pub use monoid::Monoid;
+pub use nn::{Attention, Window};
 pub use random::{Random, philox};
 pub use scan::{Exclusive, ScanAxis};
 pub use search::Side;
 pub use sort::Order;
-
-// Linear algebra.
-mod linalg;
-
-// Neural networks.
-mod nn;
-
-pub use nn::{Attention, Window};
-
-// Tuning, files and other crates.
-mod disk;
-#[cfg(any(feature = "npy", feature = "safetensors"))]
-mod files;
-#[cfg(feature = "ndarray")]
-mod host;
-mod map;
-pub mod tune;
-#[cfg(feature = "safetensors")]
-pub use files::Safetensors;
-
-pub use array::Array;
-pub use axes::{Axes, Axis, Dims, Keep};
-pub use kind::{Dynamic, FloatKind, Kind, Operand};
-pub use linalg::{Activation, Bits, Conv2d, Quantised};
-pub use monoid::Monoid;

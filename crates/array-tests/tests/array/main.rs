@@ -4,32 +4,24 @@
 #[macro_use]
 mod support;
 
+mod attention;
+mod convolution;
 mod edges;
 mod elementwise;
-mod fusion;
-mod reductions;
-mod views;
-
-// Ordering and moving elements.
-mod lines;
-mod moving;
-mod randomness;
-mod scans;
-mod sorting;
-
-// Linear algebra.
-mod convolution;
-mod matmul;
-mod quantised;
-
-// Neural networks.
-mod attention;
-mod layers;
-
-// Tuning, files and other crates.
 mod files;
 mod functions;
+mod fusion;
+mod layers;
+mod lines;
+mod matmul;
+mod moving;
+mod quantised;
+mod randomness;
+mod reductions;
+mod scans;
+mod sorting;
 mod tuning;
+mod views;
 
 use std::process::ExitCode;
 use std::sync::{PoisonError, RwLock};
@@ -47,19 +39,15 @@ const MODULES: &[&[Test]] = &[
     fusion::TESTS,
     reductions::TESTS,
     views::TESTS,
-    // Ordering and moving elements.
     moving::TESTS,
     randomness::TESTS,
     scans::TESTS,
     sorting::TESTS,
-    // Linear algebra.
     convolution::TESTS,
     matmul::TESTS,
     quantised::TESTS,
-    // Neural networks.
     attention::TESTS,
     layers::TESTS,
-    // Tuning, files and other crates.
     files::TESTS,
     functions::TESTS,
     tuning::TESTS,

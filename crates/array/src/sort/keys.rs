@@ -72,10 +72,10 @@ struct Masks<K> {
 
 #[derive(Clone, Copy, Data)]
 enum Way {
-    ToKey,
+    To,
     /// Both zeros get one key, and so do all NaNs.
-    ToTiedKey,
-    FromKey,
+    ToTied,
+    Back,
 }
 
 impl Coding {
@@ -90,19 +90,19 @@ impl Coding {
 
     /// Keys from which [`Coding::elements`] gives the very same bits.
     pub(super) fn keys(&self, elements: &Array<Dynamic>) -> Result<Array<Dynamic>> {
-        self.coded(&elements.with_bits_as(self.unsigned())?, Way::ToKey)
+        self.coded(&elements.with_bits_as(self.unsigned())?, Way::To)
     }
 
     /// Keys that are equal where the elements count as equal.
     pub(super) fn tied_keys(&self, elements: &Array<Dynamic>) -> Result<Array<Dynamic>> {
         match self.element.is_float() {
-            true => self.coded(&elements.with_bits_as(self.unsigned())?, Way::ToTiedKey),
+            true => self.coded(&elements.with_bits_as(self.unsigned())?, Way::ToTied),
             false => self.keys(elements),
         }
     }
 
     pub(super) fn elements(&self, keys: &Array<Dynamic>) -> Result<Array<Dynamic>> {
-        let bits = self.coded(keys, Way::FromKey)?.cast_to(self.unsigned());
+        let bits = self.coded(keys, Way::Back)?.cast_to(self.unsigned());
         bits.with_bits_as(self.element)
     }
 
@@ -193,10 +193,10 @@ impl<K: Key> Masks<K> {
 fn code<K: Key>(at: Item, result: &mut [K], x: &[K], masks: Masks<K>, #[comptime] way: Way) {
     let (bits, size) = (x[at], x[at] & masks.magnitude);
     result[at] = match way {
-        Way::ToKey => masks.key(bits),
-        Way::ToTiedKey if size > masks.infinity => masks.all,
-        Way::ToTiedKey => masks.key(if size == K::NONE { size } else { bits }),
-        Way::FromKey => {
+        Way::To => masks.key(bits),
+        Way::ToTied if size > masks.infinity => masks.all,
+        Way::ToTied => masks.key(if size == K::NONE { size } else { bits }),
+        Way::Back => {
             let fraction = masks.magnitude ^ masks.infinity;
             masks.folded((bits.plus(fraction) & masks.all) ^ masks.flip)
         }
