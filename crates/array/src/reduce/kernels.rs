@@ -19,12 +19,22 @@ const LONG_RUN: usize = 8192;
 
 /// Combines the states of the indices `0..count`.
 #[device]
-fn fold<R: Reducer>(reducer: R, count: usize, state: impl Fn(usize) -> R::State) -> R::State {
+fn fold<R: Reducer>(
+    reducer: R,
+    count: usize,
+    unrolls: bool,
+    state: impl Fn(usize) -> R::State,
+) -> R::State {
     let mut total = reducer.empty();
     for start in (0..count).step_by(BLOCK) {
         let mut block = reducer.empty();
-        for k in start..count.min(start + BLOCK) {
-            block = reducer.merge(block, state(k));
+        // LLVM unrolls only the first form, and only the second lets a GPU do without 64-bit integers.
+        let (base, steps) = match unrolls {
+            true => (start, 0..BLOCK.min(count - start)),
+            false => (0, start..count.min(start + BLOCK)),
+        };
+        for k in steps {
+            block = reducer.merge(block, state(base + k));
         }
         total = reducer.merge(total, block);
     }
@@ -44,7 +54,7 @@ pub(super) fn reduce_columns<R: Reducer>(
     let [outer, part, inner] = at.index();
     let first = part * chunk;
     let length = chunk.min(x.shape()[1] - first);
-    let state = fold(reducer, length, |k| {
+    let state = fold(reducer, length, false, |k| {
         reducer.lift(x[[outer, first + k, inner]], first + k)
     });
     results[at] = reducer.finish(state, count);
@@ -71,7 +81,7 @@ pub(super) fn reduce_rows<R: Reducer>(
         let turn = ((me as u32).reverse_bits() >> (u32::BITS - items.ilog2())) as usize;
         let (each, rest) = (length / items, length % items);
         let start = turn * each + turn.min(rest);
-        let state = fold(reducer, each, |k| lifted(start + k));
+        let state = fold(reducer, each, false, |k| lifted(start + k));
         if turn < rest {
             reducer.merge(state, lifted(start + each))
         } else {
@@ -87,7 +97,7 @@ pub(super) fn reduce_rows<R: Reducer>(
             (items, half)
         };
         let pair = |k: usize| reducer.merge(lifted(k * step + me), lifted(gap + k * step + me));
-        let mut state = fold(reducer, rounds, pair);
+        let mut state = fold(reducer, rounds, items == CPU_ITEMS, pair);
         for start in (2 * half..length).step_by(items) {
             if start + me < length {
                 state = reducer.merge(state, lifted(start + me));
