@@ -6,7 +6,8 @@ use lanework::array::{Activation, Conv2d};
 use lanework::prelude::*;
 use ndarray::ArrayD;
 
-use crate::matmul::{TOLERANCE, activated, with_all_kernels};
+use crate::guises::with_all_kernels;
+use crate::matmul::{TOLERANCE, activated};
 use crate::support::*;
 
 tests!(

@@ -11,6 +11,7 @@ mod elementwise;
 mod files;
 mod functions;
 mod fusion;
+mod guises;
 mod layers;
 mod lines;
 mod matmul;
@@ -31,7 +32,7 @@ use libtest_mimic::{Arguments, Trial};
 
 use self::support::Test;
 
-const RUNTIMES: [&str; 4] = ["check", "cranelift", "mlir", "wgpu"];
+const RUNTIMES: [&str; 5] = ["check", "cranelift", "mlir", "wgpu", "wgpu::modest"];
 
 const MODULES: &[&[Test]] = &[
     edges::TESTS,
@@ -57,16 +58,34 @@ const MODULES: &[&[Test]] = &[
 const ALONE: &[&str] = &["::fusion::"];
 static TURNS: RwLock<()> = RwLock::new(());
 
+/// The modules that run once more, as `wgpu::modest`, without subgroups and 64-bit types. Others do so within their tests.
+const MODEST: &[&str] = &[
+    "::attention::",
+    "::convolution::",
+    "::elementwise::",
+    "::layers::",
+    "::matmul::",
+    "::quantised::",
+];
+
 fn main() -> ExitCode {
     let mut trials = Vec::new();
     for runtime in RUNTIMES {
-        let device = lanework::device_named(runtime);
+        let device = match runtime {
+            "wgpu::modest" => {
+                lanework::device_named("wgpu").and_then(|whole| guises::modest(&whole.info().name))
+            }
+            _ => lanework::device_named(runtime),
+        };
         // Any other error is left for the tests to fail with.
         let is_absent = matches!(device, Err(Error::Unavailable { .. }));
         if let (true, Err(error)) = (is_absent, &device) {
             eprintln!("{runtime}: not run: {error}");
         }
         for &(path, test) in MODULES.iter().copied().flatten() {
+            if runtime == "wgpu::modest" && !MODEST.iter().any(|module| path.contains(module)) {
+                continue;
+            }
             let (name, device) = (path.replacen("array", runtime, 1), device.clone());
             let is_alone = ALONE.iter().any(|module| path.contains(module));
             let trial = Trial::test(name, move || {

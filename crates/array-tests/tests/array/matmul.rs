@@ -1,17 +1,16 @@
 //! Matrix products and layers.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
+use lanework::Result;
 use lanework::array::Activation;
 use lanework::array::tune::{Outcome, Trial, Tuner};
 use lanework::ir::Scalar;
 use lanework::prelude::*;
-use lanework::runtime::{Dispatch, Status, Storage};
-use lanework::{DeviceInfo, Result, Runtime};
 use ndarray::{ArrayD, Axis, Dimension};
 
+use crate::guises::with_all_kernels;
 use crate::support::*;
 
 tests!(
@@ -24,40 +23,6 @@ tests!(
     all_tiles_give_the_same_product,
     mistakes_are_errors,
 );
-
-/// The checker, which claims a CPU's vectors and threads, and so gets the kernels of one.
-struct AsCpu<R>(R, [u32; 2]);
-
-// SAFETY: all that it does is the inner runtime's.
-unsafe impl<R: Runtime> Runtime for AsCpu<R> {
-    fn info(&self) -> DeviceInfo {
-        let mut info = self.0.info();
-        ([info.vector_bits, info.vector_registers], info.threads) = (self.1, 3);
-        info
-    }
-
-    fn allocate(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
-        self.0.allocate(bytes)
-    }
-
-    fn allocate_unwritten(&self, bytes: usize) -> Result<Arc<dyn Storage>> {
-        self.0.allocate_unwritten(bytes)
-    }
-
-    fn launch(&self, dispatch: &Dispatch<'_>) -> Result<Status> {
-        self.0.launch(dispatch)
-    }
-}
-
-/// Runs a test on a device. The checker has a GPU's kernels, so there it runs with those of AVX2 and of AVX-512 too.
-pub fn with_all_kernels(device: &Device, test: impl Fn(&Device) -> Result<()>) -> Result<()> {
-    if device.info().runtime == "check" {
-        for vectors in [[256, 16], [512, 32]] {
-            test(&Device::new(AsCpu(lanework_check::runtime()?, vectors)))?;
-        }
-    }
-    test(device)
-}
 
 pub const TOLERANCE: f64 = 2e-5;
 

@@ -5,7 +5,7 @@ use lanework::Result;
 use lanework::prelude::*;
 use ndarray::{ArrayD, Axis, Dimension};
 
-use crate::lines::in_each_guise;
+use crate::guises::in_each_guise;
 use crate::support::*;
 
 tests!(

@@ -6,7 +6,8 @@ use lanework::array::{Activation, Bits, Quantised};
 use lanework::prelude::*;
 use ndarray::ArrayD;
 
-use crate::matmul::{TOLERANCE, layer, product, with_all_kernels};
+use crate::guises::with_all_kernels;
+use crate::matmul::{TOLERANCE, layer, product};
 use crate::support::*;
 
 tests!(

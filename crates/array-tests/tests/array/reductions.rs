@@ -7,7 +7,7 @@ use lanework::prelude::*;
 use lanework::{Error, Result};
 use ndarray::ArrayD;
 
-use crate::lines::in_each_guise;
+use crate::guises::in_each_guise;
 use crate::support::*;
 
 tests!(

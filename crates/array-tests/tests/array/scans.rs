@@ -6,6 +6,7 @@ use lanework::array::{Exclusive, Monoid};
 use lanework::prelude::*;
 use ndarray::ArrayD;
 
+use crate::guises::in_each_guise;
 use crate::lines::*;
 use crate::reductions::Compose;
 use crate::support::*;

@@ -10,6 +10,7 @@ use lanework::prelude::*;
 use lanework::{Element, Result};
 use ndarray::ArrayD;
 
+use crate::guises::in_each_guise;
 use crate::lines::*;
 use crate::support::*;
 

@@ -119,6 +119,12 @@ fn visited(start: usize, size: usize, padding: usize, length: usize) -> (usize, 
     }
 }
 
+/// Whether an index that counts the padding is that of an element.
+#[device]
+fn is_inside(index: usize, padding: usize, length: usize) -> bool {
+    (index >= padding) & (index < length + padding)
+}
+
 #[kernel(group = [1, 4, 16])]
 fn pool<T: Number>(
     at: Item<3>,
@@ -137,14 +143,13 @@ fn pool<T: Number>(
     let (top, bottom) = visited(row * stride[0], size[0], padding[0], height);
     let (left, right) = visited(column * stride[1], size[1], padding[1], width);
     for down in top..bottom {
-        // An index in the padding before the start wraps, and so lies past the end too.
-        let y = (row * stride[0] + down).wrapping_sub(padding[0]);
+        let y = row * stride[0] + down;
         // Row by row, so that the rounding errors of a large window stay small.
         let mut line = monoid.identity();
         for across in left..right {
-            let place = (column * stride[1] + across).wrapping_sub(padding[1]);
-            if y < height && place < width {
-                line = monoid.combine(line, x[[plane, y, place]]);
+            let place = column * stride[1] + across;
+            if is_inside(y, padding[0], height) & is_inside(place, padding[1], width) {
+                line = monoid.combine(line, x[[plane, y - padding[0], place - padding[1]]]);
             }
         }
         total = monoid.combine(total, line);

@@ -66,7 +66,7 @@ pub(super) fn attend_by_queries<T: Float, F: Float>(
         batch % heads,
         batch * at.group_count()[1] + tile,
     );
-    let query = (tile * QUERIES + me).min(queries - 1);
+    let query = (tile * QUERIES + me).min(queries.saturating_sub(1));
     for c in 0..width {
         work[[mine, c, me]] = q[[outer, head, query, c]] as F * scale;
     }
@@ -76,7 +76,7 @@ pub(super) fn attend_by_queries<T: Float, F: Float>(
     let own_end = seen(query, queries, keys, reach);
     let (mut top, mut sum) = (F::MIN, 0.0);
     for first in (0..seen(tile * QUERIES + QUERIES - 1, queries, keys, reach)).step_by(BLOCK) {
-        let key = |j: usize| (first + j).min(keys - 1);
+        let key = |j: usize| (first + j).min(keys.saturating_sub(1));
         let mut scores = [0.0; BLOCK];
         for c in 0..width {
             let part = work[[mine, c, me]];
@@ -162,7 +162,7 @@ pub(super) fn attend_by_keys<T: Float, F: Float>(
             let c = start + me;
             if c < outputs {
                 let mut total = result[[batch, query, c]] * shrink;
-                for j in 0..KEYS.min(end - first) {
+                for j in 0..KEYS.min(end.saturating_sub(first)) {
                     total = weights[j].mul_add(v[[outer, head, first + j, c]] as F, total);
                 }
                 result[[batch, query, c]] = total;
