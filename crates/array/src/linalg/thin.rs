@@ -106,7 +106,8 @@ fn stream_rows<T: Term>(
     let ([_, _, m, n], left) = (sums.shape(), batch % a.shape()[0]);
     let (first, end) = (block * width + at.local()[2], n.min((block + 1) * width));
     let (top, bottom) = (part * depth, x.shape()[1].min((part + 1) * depth));
-    let each = bottom.saturating_sub(top) / ROW_STREAMS;
+    // The bound lets a GPU do without 64-bit integers.
+    let each = (bottom - top).min(depth) / ROW_STREAMS;
     let mut sweep = |k: usize, streams: usize| {
         for column in (first..end).step_by(items) {
             let mut others = [T::ZERO; ROW_STREAMS];
