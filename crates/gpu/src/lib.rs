@@ -1,0 +1,1 @@
+//! What Lanework's GPU runtimes share.
