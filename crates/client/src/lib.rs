@@ -13,6 +13,8 @@ mod device;
 mod element;
 mod error;
 mod explanation;
+#[doc(hidden)]
+pub mod external;
 mod fault;
 mod finding;
 mod geometry;

@@ -1,53 +1,38 @@
-//! Lanework's kernels through CUDA.
+//! Lanework's kernels on NVIDIA's GPUs, through CUDA.
+//!
+//! ```no_run
+//! use lanework_client::Device;
+//!
+//! let device = Device::new(lanework_cuda::runtime()?);
+//! assert_eq!(device.upload(&[1, 2, 3])?.to_vec()?, [1, 2, 3]);
+//! # Ok::<(), lanework_client::Error>(())
+//! ```
+//!
+//! It builds without a toolkit. The driver is loaded by [`adapters`], and NVRTC, which compiles the kernels, by
+//! [`Adapter::open`]. [`with_pointers`] hands buffers to libraries such as cuBLAS.
+//!
+//! This runtime has not run on hardware: its kernels have been compiled by NVRTC, and it has run on a simulated driver.
 
-use lanework_client::{DeviceKind, Error, Result, Runtime};
+mod adapter;
+mod api;
+mod context;
+mod driver;
+mod functions;
+#[doc(hidden)]
+pub mod nvrtc;
+mod program;
+mod version;
 
-/// A device that has not been opened.
-#[derive(Clone, Debug)]
-pub struct Adapter(String, DeviceKind);
+use lanework_client::{Result, Runtime};
 
-impl Adapter {
-    /// The hardware's name.
-    pub fn name(&self) -> &str {
-        &self.0
-    }
+#[doc(hidden)]
+pub use adapter::typical_device;
+pub use adapter::{Adapter, adapters};
 
-    /// What runs the kernels.
-    pub fn kind(&self) -> DeviceKind {
-        self.1
-    }
+/// The runtime's name.
+const NAME: &str = "cuda";
 
-    /// A new runtime on it.
-    pub fn open(&self) -> Result<impl Runtime + use<>> {
-        Err::<Never, _>(absent())
-    }
-}
-
-/// Every device, the best first. The list is not empty.
-pub fn adapters() -> Result<Vec<Adapter>> {
-    Err(absent())
-}
-
-fn absent() -> Error {
-    Error::unavailable("cuda", "no driver was found", "install one")
-}
-
-enum Never {}
-
-// SAFETY: there is none.
-unsafe impl Runtime for Never {
-    fn info(&self) -> lanework_client::DeviceInfo {
-        match *self {}
-    }
-
-    fn allocate(&self, _: usize) -> Result<std::sync::Arc<dyn lanework_client::runtime::Storage>> {
-        match *self {}
-    }
-
-    fn launch(
-        &self,
-        _: &lanework_client::runtime::Dispatch<'_>,
-    ) -> Result<lanework_client::runtime::Status> {
-        match *self {}
-    }
+/// Opens the first of the [`adapters`].
+pub fn runtime() -> Result<impl Runtime + use<>> {
+    adapters()?[0].open()
 }
