@@ -59,8 +59,8 @@ const PLANTS: &[Plant] = &[
     Plant {
         what: "versions: an index may equal its length",
         file: "passes/version.rs",
-        right: "bounds.ordered(index, length, 1)",
-        wrong: "bounds.ordered(index, length, 0)",
+        right: "index));\n                    bounds.ordered(index, length, 1)",
+        wrong: "index));\n                    bounds.ordered(index, length, 0)",
     },
     Plant {
         what: "bounds of a run: its last item is left out",
