@@ -6,15 +6,18 @@ use std::thread;
 use std::time::Instant;
 
 use lanework_client::runtime::compile::on_large_stack;
+use lanework_client::runtime::compile::{Digest, Disk};
 use lanework_client::runtime::{Deed, Recorder};
 use lanework_client::{Error, Explanation, Result};
 use lanework_ir::Verified;
 use lanework_opt::{Lowered, Specialisation, Target};
 
-use crate::disk::{Digest, Disk};
 use crate::faults::Faults;
 use crate::image::{Image, Program};
 use crate::{Abi, Backend, Dump, Effort, scratch};
+
+/// A hash of the sources of Lanework's compiler, if the build could find them. Without it there is no disk cache.
+pub(crate) const SOURCES: Option<&str> = option_env!("LANEWORK_SOURCES");
 
 /// The name of the tier that runs until a better one is ready.
 pub(crate) const STOPGAP: &str = "stopgap";
@@ -95,7 +98,7 @@ impl Tier {
             } = self.target;
             let backend = (self.backend.name(), self.backend.fingerprint());
             let flags = [has_fma, has_prefetch, stopgap];
-            Digest::of((backend, vector_bits, registers, flags))
+            Digest::of((SOURCES, backend, vector_bits, registers, flags))
         });
         Digest::of((own, source.digest()))
     }

@@ -10,7 +10,6 @@
 mod abi;
 mod backend;
 mod compiler;
-mod disk;
 mod faults;
 mod grid;
 mod image;

@@ -1,6 +1,7 @@
 //! What Lanework's own runtimes share for compiling kernels. It may change in any release.
 
 mod cache;
+mod disk;
 mod dump;
 mod folder;
 
@@ -11,6 +12,7 @@ use lanework_ir::{Layout, MAX_RANK, Memory, ParamData, Space};
 use smallvec::SmallVec;
 
 pub use cache::Cache;
+pub use disk::{Digest, Disk};
 pub use dump::Dump;
 pub use folder::cache_folder;
 

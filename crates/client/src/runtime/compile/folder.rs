@@ -1,16 +1,36 @@
-//! Where what is kept between processes lies.
+//! Where what is kept between processes lies, and how much of it there may be.
 
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::{Error, Result};
+
 const CACHE: &str = "LANEWORK_CACHE";
+const CACHE_MIB: &str = "LANEWORK_CACHE_MIB";
+const DEFAULT_CACHE_BYTES: u64 = 256 << 20;
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 /// The folder that `LANEWORK_CACHE` names, or else the user's own. There is none if the cache is off.
 pub fn cache_folder() -> Option<PathBuf> {
     place(&|name| env::var_os(name))
+}
+
+/// The size that `LANEWORK_CACHE_MIB` gives.
+pub(super) fn cache_bytes() -> Result<u64> {
+    bytes(&env::var_os(CACHE_MIB).unwrap_or_default().to_string_lossy())
+}
+
+fn bytes(setting: &str) -> Result<u64> {
+    if setting.trim().is_empty() {
+        return Ok(DEFAULT_CACHE_BYTES);
+    }
+    let remedy = "set it to a whole number of MiB, or unset it for 256";
+    match setting.trim().parse::<u32>() {
+        Ok(mib) => Ok(u64::from(mib) << 20),
+        Err(_) => Err(Error::setting(CACHE_MIB, setting, remedy)),
+    }
 }
 
 fn place(variable: Variables<'_>) -> Option<PathBuf> {
@@ -34,6 +54,15 @@ fn users_caches(variable: Variables<'_>) -> Option<PathBuf> {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_size_is_a_number_of_mib() {
+        assert_eq!(bytes(""), Ok(256 << 20));
+        assert_eq!(bytes(" 3 "), Ok(3 << 20));
+        for bad in ["-1", "1G", "0.5", "99999999999999999999"] {
+            assert!(matches!(bytes(bad), Err(Error::Setting { value, .. }) if value == bad));
+        }
+    }
 
     #[test]
     fn the_cache_is_the_users_unless_it_is_moved_or_off() {

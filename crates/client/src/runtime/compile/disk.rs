@@ -25,39 +25,45 @@ const MAGIC: &[u8; 9] = b"lanework\x01";
 /// No kernel is larger, so a file that is need not be read.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
-/// A hash of the sources of Lanework's compiler, if the build could find them.
-const SOURCES: Option<&str> = option_env!("LANEWORK_SOURCES");
-
-/// Stands for all that some contents depend on, this build of the compiler included.
+/// Stands for all that some contents depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Digest(u128);
+pub struct Digest(u128);
 
 impl Digest {
-    pub(crate) fn of(parts: impl Hash) -> Self {
+    /// The digest of anything that can be hashed.
+    pub fn of(parts: impl Hash) -> Self {
         let mut hasher = SipHasher13::new();
-        (SOURCES, parts).hash(&mut hasher);
+        parts.hash(&mut hasher);
         Self(hasher.finish128().as_u128())
     }
 }
 
-pub(crate) struct Disk {
+/// Compiled kernels that are kept between processes.
+pub struct Disk {
     folder: PathBuf,
     max_bytes: u64,
     owner: Owner,
 }
 
 impl Disk {
-    /// A cache in a folder that need not exist yet, unless this build can have none.
-    pub(crate) fn new(folder: PathBuf, max_bytes: u64) -> Option<Self> {
-        SOURCES.map(|_| Self {
+    /// The cache in `kernels/` of a folder that need not exist yet. Without a size it has that of `LANEWORK_CACHE_MIB`.
+    pub fn under(folder: &Path, max_bytes: Option<u64>) -> crate::Result<Option<Self>> {
+        let max_bytes = max_bytes.map_or_else(super::folder::cache_bytes, Ok)?;
+        // The process may change its folder later.
+        let folder = std::path::absolute(folder).ok();
+        Ok(folder.map(|folder| Self::new(folder.join("kernels"), max_bytes)))
+    }
+
+    fn new(folder: PathBuf, max_bytes: u64) -> Self {
+        Self {
             folder,
             max_bytes,
             owner: Owner::me(),
-        })
+        }
     }
 
     /// What was put under a key, if it is still there and sound.
-    pub(crate) fn get(&self, key: Digest) -> Option<Vec<u8>> {
+    pub fn get(&self, key: Digest) -> Option<Vec<u8>> {
         let path = self.path(key);
         let report = |error: &io::Error| {
             if error.kind() != io::ErrorKind::NotFound {
@@ -68,7 +74,7 @@ impl Disk {
     }
 
     /// Keeps some contents, if that can be done.
-    pub(crate) fn put(&self, key: Digest, contents: &[u8]) {
+    pub fn put(&self, key: Digest, contents: &[u8]) {
         let path = self.path(key);
         if let Err(error) = self.write(&path, key, contents) {
             tracing::debug!(path = %path.display(), %error, "could not write to the disk cache");

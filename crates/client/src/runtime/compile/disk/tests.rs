@@ -10,7 +10,7 @@ const CODE: &[u8] = &[7; 1000];
 
 fn cache(max_bytes: u64) -> (TempDir, Disk) {
     let home = TempDir::new().unwrap();
-    let disk = Disk::new(home.path().join("new/kernels"), max_bytes).unwrap();
+    let disk = Disk::new(home.path().join("new/kernels"), max_bytes);
     (home, disk)
 }
 
@@ -65,7 +65,7 @@ fn a_folder_or_a_file_in_the_way_is_a_miss_and_is_left_alone() {
     let file = home.path().join("file");
     fs::write(&file, "mine").unwrap();
     for folder in [file.clone(), file.join("kernels")] {
-        let disk = Disk::new(folder, 1 << 20).unwrap();
+        let disk = Disk::new(folder, 1 << 20);
         disk.put(key(1), CODE);
         assert_eq!(disk.get(key(1)), None);
     }
@@ -205,7 +205,7 @@ mod unix {
         assert_eq!(fs::read(&elsewhere).unwrap(), before);
 
         symlink(&disk.folder, home.path().join("link")).unwrap();
-        let linked = Disk::new(home.path().join("link"), 1 << 20).unwrap();
+        let linked = Disk::new(home.path().join("link"), 1 << 20);
         assert_eq!(linked.get(key(1)), None);
     }
 
