@@ -21,7 +21,7 @@ use crate::passes::drop_checks::drop_checks;
 use crate::passes::expand_float_atomics::{Contended, expand_float_atomics};
 use crate::passes::expand_for_gpu::expand_for_gpu;
 use crate::passes::expand_groups::expand_groups;
-use crate::passes::expand_halves::{Floats, expand_halves};
+use crate::passes::expand_halves::expand_halves;
 use crate::passes::expose_checks::{AfterFault, expose_checks};
 use crate::passes::narrow::{Narrowing, narrow};
 use crate::passes::promote_locals::promote_locals;
@@ -31,7 +31,7 @@ use crate::passes::relax_floats::relax_floats;
 use crate::passes::remove_breaks::remove_breaks;
 use crate::passes::remove_dead_code::remove_dead_code;
 use crate::passes::simplify::Learn;
-use crate::{Refusal, Specialisation};
+use crate::{Language, Refusal, Specialisation};
 
 /// The words of a fault record.
 pub const FAULT_WORDS: usize = 5 + 2 * MAX_RANK + 2 * MAX_ASSERTION_VALUES;
@@ -55,8 +55,10 @@ pub enum Input {
     FirstGroup(u8),
     /// From the hardware: how far the group is from the dispatch's first along an axis.
     GroupInDispatch(u8),
-    /// From the hardware: the item's number in its group, row by row.
+    /// From the hardware, in a shading language: the item's number in its group, row by row.
     ItemInGroup,
+    /// From the hardware, in C: the item's index in its group along an axis.
+    ItemAlong(u8),
 }
 
 /// What a version of a kernel takes for granted about its indices.
@@ -80,6 +82,7 @@ pub struct GpuPlan {
     bare: Version,
     /// The bare version with the checks that a launch must be shown to pass.
     obligations: Kernel,
+    language: Language,
 }
 
 #[derive(Debug)]
@@ -89,8 +92,11 @@ struct Version {
 }
 
 impl Version {
-    fn new(kernel: Kernel) -> Self {
-        let narrowing = Narrowing::of(&kernel);
+    fn new(kernel: Kernel, language: Language) -> Self {
+        let narrowing = match language.narrows() {
+            true => Narrowing::of(&kernel),
+            false => Narrowing::default(),
+        };
         Self { kernel, narrowing }
     }
 
@@ -106,6 +112,12 @@ impl Version {
 /// - Its values are `bool` or have 32 or 64 bits, and so do the elements of its memories, `bool` excepted: smaller
 ///   ones are packed into `u32` words in buffers, and take a word each in arrays.
 /// - Every item of a group reaches the same barriers. Shared memory must start at zero.
+///
+/// For [C](Language::C) some of this is otherwise.
+///
+/// - Offsets count from a buffer's first element, and are signed numbers in a `u32` or a `u64`.
+/// - Memories keep their elements of 8 and 16 bits, and a `bool` is a `u8`. Such values, and those of `f16`, are only
+///   moved and cast.
 #[derive(Clone, Debug)]
 pub struct GpuKernel {
     kernel: Kernel,
@@ -132,13 +144,13 @@ pub struct RecordedFault {
 /// The first half of the pipeline.
 pub fn plan_for_gpu(source: &Verified, spec: &Specialisation) -> Result<GpuPlan, Refusal> {
     check_launch(source, spec)?;
-    let mut faults = None;
+    let (mut faults, language) = (None, spec.language);
     let mut kernel = run_pass("remove_breaks", source, remove_breaks);
     kernel = run_pass("promote_locals", &kernel, |k| {
         remove_dead_code(&promote_locals(k))
     });
     kernel = run_pass("expand_halves", &kernel, |k| {
-        expand_halves(k, Floats::Relaxed)
+        expand_halves(k, language.floats(), language.converts_f16())
     });
     kernel = run_pass("relax_floats", &kernel, |k| relax_floats(k, true));
     if source.cooperates() {
@@ -172,10 +184,11 @@ pub fn plan_for_gpu(source: &Verified, spec: &Specialisation) -> Result<GpuPlan,
         remove_dead_code(&drop_checks(k))
     });
     Ok(GpuPlan {
-        guarded: Version::new(guarded),
+        guarded: Version::new(guarded, language),
         faults,
-        bare: Version::new(bare),
+        bare: Version::new(bare, language),
         obligations,
+        language,
     })
 }
 
@@ -217,8 +230,14 @@ impl GpuPlan {
         }
     }
 
+    /// Whether only the wide version can reach elements that lie 2³¹ or more from a buffer's first.
+    pub fn far_elements_need_wide(&self) -> bool {
+        self.language.is_c() && self.language.narrows()
+    }
+
     /// The second half of the pipeline. A proven or a narrow version may run only the launches that [`GpuPlan::indexing`]
-    /// allows, and no version any whose bindings have more than 2³² elements.
+    /// and [`GpuPlan::far_elements_need_wide`] allow. In a shading language no version may run one whose bindings have more
+    /// than 2³² elements.
     pub fn lower(&self, indexing: Indexing) -> GpuKernel {
         let none = Narrowing::default();
         let (planned, narrowing) = match indexing {
@@ -226,18 +245,22 @@ impl GpuPlan {
             Indexing::Narrow => (&self.guarded.kernel, &self.guarded.narrowing),
             Indexing::Wide => (&self.guarded.kernel, &none),
         };
-        let mut inputs = Vec::new();
-        let mut kernel = run_pass("narrow", planned, |k| narrow(k, narrowing));
+        let (mut inputs, language) = (Vec::new(), self.language);
+        let stays_wide = !language.narrows() || language.is_c() && indexing == Indexing::Wide;
+        let mut kernel = match stays_wide {
+            true => planned.clone(),
+            false => run_pass("narrow", planned, |k| narrow(k, narrowing)),
+        };
         kernel = run_pass("bind_inputs", &kernel, |k| {
             let bound;
-            (bound, inputs) = bind_inputs(k);
+            (bound, inputs) = bind_inputs(k, language);
             tidy(&bound, Learn::FromConditions)
         });
         kernel = run_pass("promote_small_types", &kernel, |k| {
-            tidy(&promote_small_types(k), Learn::FromConditions)
+            tidy(&promote_small_types(k, language), Learn::FromConditions)
         });
         kernel = run_pass("expand_for_gpu", &kernel, |k| {
-            tidy(&expand_for_gpu(k), Learn::FromConditions)
+            tidy(&expand_for_gpu(k, language), Learn::FromConditions)
         });
 
         let ops: HashSet<Op> = kernel

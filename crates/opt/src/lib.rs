@@ -2,7 +2,7 @@
 //!
 //! [`lower`] is the CPU pipeline: items become SIMD lanes and barriers become loop boundaries. What comes out
 //! needs only a plain translation to machine code. [`plan_for_gpu`] starts the GPU pipeline, which makes faults,
-//! 64-bit indices and small types into what shading languages have.
+//! 64-bit indices and small types into what shading languages and C have.
 
 mod analysis;
 mod bounds;
@@ -23,4 +23,4 @@ pub use gpu::{FAULT_WORDS, GpuKernel, GpuPlan, Indexing, Input, RecordedFault, p
 pub use lower::{Lowered, explain, lower, lower_observed, validate};
 pub use passes::expand_maths::{expand_maths, expand_maths_traced};
 pub use refusal::Refusal;
-pub use target::{Specialisation, Target, VectorOp};
+pub use target::{Language, Specialisation, Target, VectorOp};

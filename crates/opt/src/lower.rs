@@ -181,7 +181,7 @@ const CPU: &[(&str, Pass)] = &[
         remove_dead_code(&promote_locals(kernel))
     }),
     ("expand_halves", |kernel, _| {
-        expand_halves(kernel, Floats::Strict)
+        expand_halves(kernel, Floats::Strict, false)
     }),
     ("relax_floats", |kernel, job| {
         relax_floats(kernel, job.target.has_fma)

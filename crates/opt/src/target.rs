@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use lanework_ir::{MAX_CPU_SUBGROUP_SIZE, Memory, Op, Type, subgroup_size};
 
+use crate::maths::Floats;
+
 /// What a CPU code generator offers.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -74,6 +76,45 @@ pub struct Specialisation {
     pub unit_strides: Vec<Memory>,
     /// The sizes that a GPU's own subgroups may have, if it has any.
     pub native_subgroups: Option<RangeInclusive<u32>>,
+    /// What a GPU's compiler takes.
+    pub language: Language,
+}
+
+/// The language that a kernel for a GPU is translated into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    /// SPIR-V, Metal or HLSL.
+    Shading,
+    /// OpenCL C or CUDA C++, which have pointers and can address bytes.
+    C {
+        /// Whether each operation on floats is done as it is written, and there are subnormals.
+        strict_floats: bool,
+        /// Whether the device converts between `f16` and `f32`.
+        converts_f16: bool,
+        /// Whether indices of 32 bits cost less than those of 64, which they do not on a CPU.
+        narrows: bool,
+    },
+}
+
+impl Language {
+    pub(crate) fn is_c(self) -> bool {
+        self != Self::Shading
+    }
+
+    pub(crate) fn floats(self) -> Floats {
+        match self {
+            Self::C { strict_floats, .. } if strict_floats => Floats::Strict,
+            _ => Floats::Relaxed,
+        }
+    }
+
+    pub(crate) fn converts_f16(self) -> bool {
+        matches!(self, Self::C { converts_f16, .. } if converts_f16)
+    }
+
+    pub(crate) fn narrows(self) -> bool {
+        !matches!(self, Self::C { narrows: false, .. })
+    }
 }
 
 impl Specialisation {
@@ -83,6 +124,7 @@ impl Specialisation {
             group,
             unit_strides,
             native_subgroups: None,
+            language: Language::Shading,
         }
     }
 

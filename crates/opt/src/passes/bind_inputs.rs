@@ -4,21 +4,31 @@
 //! i: u32 = cast (global 0)    →    i = (first_group + group) * 64 + item_in_group
 //! v = read x, i               →    v = read x, offset_of_x + i
 //! ```
+//!
+//! In C a buffer's offset is added to its pointer instead.
 
 use lanework_ir::{BinaryOp, CompareOp, Inst, Kernel, Op, Param, Query, Scalar, Space, Value};
 
+use crate::Language;
 use crate::emit::{Emit, Inspect};
 use crate::gpu::Input;
 use crate::rewrite::{Rewriter, Rule};
 
-/// Needs `u32` offsets. Gives the new parameters too.
-pub(crate) fn bind_inputs(kernel: &Kernel) -> (Kernel, Vec<(Param, Input, Scalar)>) {
-    let mut r = Rewriter::new(kernel, Bind(Vec::new()));
+/// A shading language needs `u32` offsets. Gives the new parameters too.
+pub(crate) fn bind_inputs(
+    kernel: &Kernel,
+    language: Language,
+) -> (Kernel, Vec<(Param, Input, Scalar)>) {
+    let inputs = Vec::new();
+    let mut r = Rewriter::new(kernel, Bind { language, inputs });
     r.insts(kernel.body());
-    (r.b.finish(), r.rule.0)
+    (r.b.finish(), r.rule.inputs)
 }
 
-struct Bind(Vec<(Param, Input, Scalar)>);
+struct Bind {
+    language: Language,
+    inputs: Vec<(Param, Input, Scalar)>,
+}
 
 impl Rule for Bind {
     fn rewrite(r: &mut Rewriter<'_, Self>, inst: Inst) {
@@ -27,6 +37,7 @@ impl Rule for Bind {
             .op
             .memory()
             .filter(|&memory| matches!(old[memory].space, Space::Buffer(..)))
+            && !r.rule.language.is_c()
         {
             let (mut args, first) = (
                 r.get_all(&data.args),
@@ -70,13 +81,13 @@ impl Rewriter<'_, Bind> {
         };
         let known = self
             .rule
-            .0
+            .inputs
             .iter()
             .find(|&&(_, other, ty)| (other, ty) == (input, passed))
             .map(|known| known.0);
         let param = known.unwrap_or_else(|| {
             let param = self.b.scalar(format!("{input:?}"), passed);
-            self.rule.0.push((param, input, passed));
+            self.rule.inputs.push((param, input, passed));
             param
         });
         let value = self.b.param(param);
@@ -91,6 +102,7 @@ impl Rewriter<'_, Bind> {
         let group = self.old.group().expect("the group shape was specialised");
         let size = u64::from(group[usize::from(axis)]);
         match query {
+            Query::Local if self.rule.language.is_c() => self.input(Input::ItemAlong(axis), scalar),
             Query::Local => {
                 let item = self.input(Input::ItemInGroup, Scalar::U32);
                 let later: u32 = group[usize::from(axis) + 1..].iter().product();

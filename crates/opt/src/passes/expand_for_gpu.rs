@@ -1,4 +1,4 @@
-//! Writes out the operations that shading languages lack, leave undefined or define otherwise than Rust.
+//! Writes out the operations that shading languages or C lack, leave undefined or define otherwise than Rust.
 //!
 //! ```text
 //! a = shl x, n                     a = shl x, n & 31
@@ -19,23 +19,30 @@ use lanework_ir::UnaryOp::{
 };
 use lanework_ir::{Builder, Inst, Kernel, Op, Scalar, UnaryOp, Value};
 
+use crate::Language;
 use crate::emit::Emit;
-use crate::maths::{self, FloatBits, Floats};
+use crate::maths::{self, FloatBits};
 use crate::rewrite::{Rewriter, Rule, rewrite};
 
-/// Needs a kernel without values of 8 or 16 bits.
-pub(crate) fn expand_for_gpu(kernel: &Kernel) -> Kernel {
-    rewrite(kernel, Expand)
+/// Needs a kernel without arithmetic on 8 or 16 bits.
+pub(crate) fn expand_for_gpu(kernel: &Kernel, language: Language) -> Kernel {
+    rewrite(kernel, Expand(language))
 }
 
-struct Expand;
+struct Expand(Language);
 
 impl Rule for Expand {
     fn rewrite(r: &mut Rewriter<'_, Self>, inst: Inst) {
         let data = &r.old[inst];
         let args = r.get_all(&data.args);
         if let [result] = data.results[..]
-            && let Some(value) = expand(&mut r.b, data.op, &args, r.old.ty(result).scalar())
+            && let Some(value) = expand(
+                &mut r.b,
+                r.rule.0,
+                data.op,
+                &args,
+                r.old.ty(result).scalar(),
+            )
         {
             r.bind(result, value);
         } else {
@@ -45,12 +52,20 @@ impl Rule for Expand {
 }
 
 /// What stands for an operation, unless it can stay.
-fn expand(b: &mut Builder, op: Op, args: &[Value], to: Scalar) -> Option<Value> {
+fn expand(
+    b: &mut Builder,
+    language: Language,
+    op: Op,
+    args: &[Value],
+    to: Scalar,
+) -> Option<Value> {
     let from = b.ty(*args.first()?).scalar();
     Some(match (op, args) {
         (Op::Unary(op @ (CountOnes | LeadingZeros | TrailingZeros)), &[x]) => count_bits(b, op, x),
-        (Op::Unary(op @ (Floor | Ceil | Trunc | RoundTiesEven)), &[x]) => floats::round(b, op, x),
-        _ if op.is_maths() => maths::expand(b, op, args, Floats::Relaxed)?,
+        (Op::Unary(op @ (Floor | Ceil | Trunc | RoundTiesEven)), &[x]) if !language.is_c() => {
+            floats::round(b, op, x)
+        }
+        _ if op.is_maths() => maths::expand(b, op, args, language.floats())?,
         (Op::Binary(op @ (Shl | Shr)), &[x, count]) => {
             let count = b.by(And, count, u64::from(from.bits() - 1));
             b.binary(op, x, count)

@@ -24,15 +24,19 @@ pub(crate) use crate::maths::Floats;
 use crate::passes::remove_dead_code::remove_dead_code;
 use crate::rewrite::{Rewriter, Rule};
 
-/// Needs a kernel without breaks or locals.
-pub(crate) fn expand_halves(kernel: &Kernel, floats: Floats) -> Kernel {
+/// Needs a kernel without breaks or locals. If the device `converts_f16`, a rounding to `f16` is left as casts.
+pub(crate) fn expand_halves(kernel: &Kernel, floats: Floats, converts_f16: bool) -> Kernel {
     let mut values = (0..kernel.value_count() as u32).map(Value::from_u32);
     let memories = || kernel.memories().filter(|(_, data)| data.element.is_half());
     if !values.any(|value| kernel.ty(value).scalar().is_half()) && memories().next().is_none() {
         return kernel.clone();
     }
-    let packed = HashMap::new();
-    let mut r = Rewriter::new(kernel, Expand { floats, packed });
+    let rule = Expand {
+        floats,
+        converts_f16,
+        packed: HashMap::new(),
+    };
+    let mut r = Rewriter::new(kernel, rule);
     for (memory, _) in memories() {
         r.b.memory_mut(memory).element = Scalar::U16;
     }
@@ -42,6 +46,7 @@ pub(crate) fn expand_halves(kernel: &Kernel, floats: Floats) -> Kernel {
 /// An old 16-bit float is bound to its [`Half::wide`].
 struct Expand {
     floats: Floats,
+    converts_f16: bool,
     /// The [`Half::packed`] of each old 16-bit float.
     packed: HashMap<Value, Value>,
 }
@@ -191,10 +196,23 @@ impl Rewriter<'_, Expand> {
             (Op::Cast, &[x]) if self.format(x) == Some(format) => self.half(x),
             (Op::Cast, &[x]) => {
                 let number = self.single(x);
-                format.nearest(&mut self.b, number, self.rule.floats)
+                self.nearest(format, number)
             }
             _ => return None,
         })
+    }
+
+    fn nearest(&mut self, format: Format, x: Value) -> Half {
+        let is_f16 = Format::of(Scalar::F16) == Some(format);
+        if !(self.rule.converts_f16 && is_f16 && self.b.ty(x).scalar() == Scalar::F32) {
+            return format.nearest(&mut self.b, x, self.rule.floats);
+        }
+        let half = self.b.cast(x, Scalar::F16);
+        let single = self.b.cast(half, Scalar::F32);
+        Half {
+            wide: self.b.bitcast(single, Scalar::I32),
+            packed: self.b.bitcast(half, Scalar::U16),
+        }
     }
 
     /// An old 16-bit float as an `f32`, and any other value as it is.
@@ -217,7 +235,7 @@ impl Rewriter<'_, Expand> {
         );
         self.bind_each(&data.results, &results, |r, format, single| {
             if !is_exact {
-                return format.nearest(&mut r.b, single, r.rule.floats);
+                return r.nearest(format, single);
             }
             let wide = r.b.bitcast(single, Scalar::I32);
             format.pack(&mut r.b, wide)

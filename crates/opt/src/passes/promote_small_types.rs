@@ -7,7 +7,8 @@
 //! ```
 //!
 //! What stands for a small value is the same number, as an `i32` if its type is signed and else as a `u32`. Buffers
-//! keep their layout, so several elements share a word. In an array each has its own.
+//! keep their layout, so several elements share a word. In an array each has its own. C can address bytes, so
+//! there all memory keeps its type, but for a `bool`'s becoming a `u8`.
 
 use lanework_ir::BinaryOp::{Add, And, Max, Min, Mul, Or, Shl, Shr, Sub, Xor};
 use lanework_ir::{
@@ -15,19 +16,20 @@ use lanework_ir::{
     UnaryOp, Value,
 };
 
+use crate::Language;
 use crate::emit::{Emit, Inspect};
 use crate::rewrite::{Rewriter, Rule};
 
-/// Needs `u32` offsets, no locals, and no parameter of a small type in use.
-pub(crate) fn promote_small_types(kernel: &Kernel) -> Kernel {
-    let mut r = Rewriter::new(kernel, Promote);
+/// Needs no locals, and no parameter of a small type in use. A shading language needs `u32` offsets.
+pub(crate) fn promote_small_types(kernel: &Kernel, language: Language) -> Kernel {
+    let mut r = Rewriter::new(kernel, Promote(language));
     for (memory, data) in kernel.memories() {
-        r.b.memory_mut(memory).element = word_of(data);
+        r.b.memory_mut(memory).element = word_of(data, language);
     }
     r.run()
 }
 
-struct Promote;
+struct Promote(Language);
 
 impl Rule for Promote {
     fn rewrite(r: &mut Rewriter<'_, Self>, inst: Inst) {
@@ -41,11 +43,11 @@ impl Rule for Promote {
                 r.bind_all(results, &new);
             }
             (Op::Read(memory), &[result]) if old[memory].element.bits() < 32 => {
-                let value = read(&mut r.b, memory, &old[memory], args[0]);
+                let value = read(&mut r.b, memory, &old[memory], r.rule.0, args[0]);
                 r.bind(result, value);
             }
             (Op::Write(memory), _) if old[memory].element.bits() < 32 => {
-                write(&mut r.b, memory, &old[memory], args[0], args[1]);
+                write(&mut r.b, memory, &old[memory], r.rule.0, args[0], args[1]);
             }
             (op, &[result]) if op != Op::Loop && is_small(scalar(result)) => {
                 let value = compute(&mut r.b, op, &args, scalar(result));
@@ -71,16 +73,17 @@ fn promoted(small: Scalar) -> Scalar {
 }
 
 /// The type of a memory's elements after this pass.
-fn word_of(data: &MemoryData) -> Scalar {
+fn word_of(data: &MemoryData, language: Language) -> Scalar {
     match data.element {
-        element if element.bits() >= 32 => element,
-        _ if is_packed(data) => Scalar::U32,
+        Scalar::Bool if language.is_c() => Scalar::U8,
+        element if element.bits() >= 32 || language.is_c() => element,
+        _ if is_packed(data, language) => Scalar::U32,
         element => promoted(element),
     }
 }
 
-fn is_packed(data: &MemoryData) -> bool {
-    matches!(data.space, Space::Buffer(..))
+fn is_packed(data: &MemoryData, language: Language) -> bool {
+    !language.is_c() && matches!(data.space, Space::Buffer(..))
 }
 
 /// A one for each bit that an element takes in a buffer.
@@ -111,6 +114,10 @@ fn compute(b: &mut Builder, op: Op, args: &[Value], small: Scalar) -> Value {
             let (whole, (least, most)) = (b.cast(x, wide), small.range());
             let raised = b.by(Max, whole, least as u64);
             b.by(Min, raised, most as u64)
+        }
+        (Op::Bitcast, &[x]) if b.ty(x).scalar().is_half() => {
+            let bits = b.bitcast(x, small);
+            b.cast(bits, wide)
         }
         (Op::Cast | Op::Bitcast, &[x]) => wrap(b, x, small),
         _ => b.value(op, args, wide),
@@ -159,14 +166,21 @@ fn place(b: &mut Builder, offset: Value, small: Scalar) -> (Value, Value) {
     (word, b.by(Shl, within, (32 / per_word).ilog2().into()))
 }
 
-fn read(b: &mut Builder, memory: Memory, data: &MemoryData, offset: Value) -> Value {
-    let value = if is_packed(data) {
+fn read(
+    b: &mut Builder,
+    memory: Memory,
+    data: &MemoryData,
+    language: Language,
+    offset: Value,
+) -> Value {
+    let value = if is_packed(data, language) {
         let (word, at) = place(b, offset, data.element);
         let word = b.value(Op::Read(memory), &[word], Scalar::U32);
         let low = b.binary(Shr, word, at);
         wrap(b, low, data.element)
     } else {
-        b.value(Op::Read(memory), &[offset], word_of(data))
+        let stored = b.value(Op::Read(memory), &[offset], word_of(data, language));
+        b.cast(stored, promoted(data.element))
     };
     if data.element == Scalar::Bool {
         b.versus(CompareOp::Ne, value, 0)
@@ -175,9 +189,16 @@ fn read(b: &mut Builder, memory: Memory, data: &MemoryData, offset: Value) -> Va
     }
 }
 
-fn write(b: &mut Builder, memory: Memory, data: &MemoryData, offset: Value, value: Value) {
-    let value = b.cast(value, word_of(data));
-    if !is_packed(data) {
+fn write(
+    b: &mut Builder,
+    memory: Memory,
+    data: &MemoryData,
+    language: Language,
+    offset: Value,
+    value: Value,
+) {
+    let value = b.cast(value, word_of(data, language));
+    if !is_packed(data, language) {
         return b.statement(Op::Write(memory), &[offset, value]);
     }
     // Other items may be writing the rest of the word. Only the bits that are to be zero are cleared, so items that

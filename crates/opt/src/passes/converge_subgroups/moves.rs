@@ -103,7 +103,8 @@ impl<'a> Moves<'a> {
         let is_known = matches!(combiner, Combiner::Sum | Combiner::Product)
             || fold == Fold::Reduce && scalar.is_int();
         let is_whole = self.spec.native_subgroups == Some(lanes.size..=lanes.size);
-        if is_known && is_whole && scalar.bits() == 32 {
+        // In C they are built from shuffles, and so have the order that they have on a CPU.
+        if is_known && is_whole && scalar.bits() == 32 && !self.spec.language.is_c() {
             return b.value(Op::Native(NativeOp::Fold(fold, combiner)), &[x], scalar);
         }
         lanes.fold(b, (fold, combiner), x, |b, x, route: Route, n| {
