@@ -1,1 +1,22 @@
-//! What Lanework's GPU runtimes share.
+//! What Lanework's GPU runtimes share: the versions of a kernel, the cutting of a launch into dispatches, pools of
+//! memory, and the order of batches. It serves those runtimes alone, and may change in any release.
+
+mod call;
+mod exit;
+mod guard;
+mod launch;
+mod launcher;
+mod plan;
+mod pool;
+mod stream;
+mod usage;
+
+pub use call::{Argument, Call, Part, View};
+pub use exit::settle_at_exit;
+pub use guard::{lock, one_line, without_panic};
+pub use launch::Launch;
+pub use launcher::{Launcher, specialisation};
+pub use plan::{Compile, Plan, USE_THE_CPU, check_memory, lacks_atomics64};
+pub use pool::{Lease, Pool, idle_cap};
+pub use stream::{MAX_BATCH_WEIGHT, Queue, Stream};
+pub use usage::{MemoryUsage, Usage};

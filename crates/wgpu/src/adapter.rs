@@ -96,7 +96,7 @@ impl Adapter {
         if self.kind() == DeviceKind::Software {
             probe::check_loops(&runtime, self)?;
         }
-        crate::stream::settle_at_exit();
+        lanework_gpu::settle_at_exit();
         Ok(runtime)
     }
 

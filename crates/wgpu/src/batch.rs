@@ -3,21 +3,19 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
 
 use lanework_client::Result;
 use lanework_client::runtime::{Sink, Status};
+use lanework_gpu::{Argument, MAX_BATCH_WEIGHT, Part, without_panic};
 use lanework_opt::{FAULT_WORDS, Input};
 use smallvec::{SmallVec, smallvec};
 
-use crate::call::{Argument, Call, Part};
 use crate::command::{Command, Run, encode};
 use crate::context::{Context, MAX_DISPATCHES, RECORD_BYTES, TABLE_BYTES, TIME_BYTES};
-use crate::flight::{Flight, Launch, Read};
-use crate::gpu::without_panic;
+use crate::flight::{Flight, Read};
 use crate::moves::{MAX_GROUPS, Move, Moves, Unit};
-use crate::plan::Plan;
 use crate::program::{MAX_INPUT_BYTES, Program};
+use crate::{Call, Launch, Plan};
 
 /// The bytes of a staging buffer on the way in, and so the most of one upload.
 pub(crate) const UPLOAD_BYTES: usize = 1 << 20;
@@ -27,12 +25,8 @@ pub(crate) const TINY: u64 = 256;
 
 const MAX_COMMANDS: usize = 1024;
 
-/// The [`Flight::weight`] at which a batch is full.
-const MAX_WEIGHT: u64 = 16 << 20;
-
 /// Each method adds a bounded amount, and [`Batch::is_full`] says when the next might not fit.
 pub(crate) struct Batch {
-    pub(crate) opened: Instant,
     commands: Vec<Command>,
     /// The moves that follow the commands.
     moves: Option<Moves>,
@@ -48,7 +42,6 @@ pub(crate) struct Batch {
 impl Batch {
     pub(crate) fn new() -> Self {
         Self {
-            opened: Instant::now(),
             commands: Vec::new(),
             moves: None,
             table: Vec::new(),
@@ -67,7 +60,7 @@ impl Batch {
                 .map_or(0, |moves| moves.len() * Move::BYTES);
         self.dispatches >= MAX_DISPATCHES
             || self.commands.len() >= MAX_COMMANDS
-            || self.flight.weight >= MAX_WEIGHT
+            || self.flight.weight >= MAX_BATCH_WEIGHT
             || table + 2 * MAX_INPUT_BYTES as usize > TABLE_BYTES
     }
 
@@ -321,8 +314,8 @@ impl Batch {
             extent: &[(moves.len() as u64) << shift],
         };
         let plan = context.mover.plan(moves.unit)?;
-        let program = plan.program(&context.gpu, &call)?;
-        for part in call.parts(&plan.group, MAX_GROUPS) {
+        let program = Program::of(plan, &call, &context.gpu, None)?;
+        for part in call.parts(&plan.group, [MAX_GROUPS; 3]) {
             let run = self.run(context, (plan, program), &call, part, MAX_DISPATCHES);
             self.commands.push(Command::Run(run));
         }

@@ -2,20 +2,17 @@
 
 use std::array;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use lanework_client::Result;
 use lanework_client::runtime::{Completer, Sink, Status};
-use lanework_client::{LaunchTime, Result};
+use lanework_gpu::without_panic;
 use wgpu::MapMode;
 
 use crate::context::{RECORD_BYTES, TIME_BYTES};
-use crate::gpu::{Gpu, lock, without_panic};
-use crate::plan::{Inputs, Plan};
-use crate::pool::Lease;
-
-/// The times of the launches that have finished since profiling began.
-pub(crate) type Times = Arc<Mutex<Vec<LaunchTime>>>;
+use crate::gpu::Gpu;
+use crate::{Launch, Lease};
 
 pub(crate) struct Flight {
     /// What to wait for, unless it is done or was never submitted.
@@ -38,15 +35,6 @@ pub(crate) struct Read {
     pub(crate) staging: Lease,
     pub(crate) wanted: Range<usize>,
     pub(crate) sink: Sink,
-}
-
-/// A launch that can fault or is timed. Its dispatches may lie in several batches.
-pub(crate) struct Launch {
-    plan: Arc<Plan>,
-    dimensions: Inputs,
-    profile: Option<Times>,
-    /// Until it has ended, with its start by the device's clock and the time that it has taken so far.
-    progress: Mutex<Option<(Completer, Option<Duration>, Duration)>>,
 }
 
 impl Flight {
@@ -129,17 +117,9 @@ impl Flight {
             {
                 let [start, end] = array::from_fn(|n| u64::from_le_bytes(ticks.as_chunks().0[n]));
                 let span = |ticks| Duration::from_nanos((ticks as f64 * tick_nanoseconds) as u64);
-                if let Some((_, first, time)) = &mut *lock(&launch.progress) {
-                    first.get_or_insert(span(start));
-                    *time += span(end.saturating_sub(start));
-                }
+                launch.add_time(span(start), span(end.saturating_sub(start)));
             }
-            let record = array::from_fn(|n| u32::from_le_bytes(record.as_chunks().0[n]));
-            match launch.plan.fault(&record, &launch.dimensions) {
-                Some(fault) => launch.end(Err(fault.into())),
-                None if *is_last => launch.end(Ok(())),
-                None => {}
-            }
+            launch.ran(record, *is_last);
         }
     }
 }
@@ -147,46 +127,5 @@ impl Flight {
 impl Read {
     fn words(&self) -> Range<u64> {
         0..self.wanted.end.next_multiple_of(4) as u64
-    }
-}
-
-impl Launch {
-    pub(crate) fn new(
-        plan: Arc<Plan>,
-        dimensions: Inputs,
-        profile: Option<Times>,
-    ) -> (Arc<Self>, Status) {
-        let (status, completer) = Status::queued();
-        let progress = Mutex::new(Some((completer, None, Duration::ZERO)));
-        (
-            Arc::new(Self {
-                plan,
-                dimensions,
-                profile,
-                progress,
-            }),
-            status,
-        )
-    }
-
-    pub(crate) fn is_timed(&self) -> bool {
-        self.profile.is_some()
-    }
-
-    pub(crate) fn has_ended(&self) -> bool {
-        lock(&self.progress).is_none()
-    }
-
-    /// Only the first call counts.
-    fn end(&self, result: Result<()>) {
-        let Some((completer, start, time)) = lock(&self.progress).take() else {
-            return;
-        };
-        if let Some(profile) = &self.profile {
-            let mut launch = LaunchTime::new(self.plan.name.clone(), time);
-            launch.start = start.unwrap_or_default();
-            lock(profile).push(launch);
-        }
-        completer.finish(result);
     }
 }

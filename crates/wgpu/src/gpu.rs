@@ -2,13 +2,13 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::panic::{self, AssertUnwindSafe};
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use lanework_client::{DeviceInfo, Error, Feature, Result};
+use lanework_gpu::{one_line, without_panic};
 use lanework_ir::{MAX_SUBGROUP_SIZE, Scalar};
 use wgpu::{ErrorFilter, Features, wgc, wgt};
 
@@ -301,32 +301,10 @@ fn at_most<T: Copy + Ord>(value: T, limit: Option<T>) -> T {
     limit.map_or(value, |limit| value.min(limit))
 }
 
-fn one_line(text: impl fmt::Display) -> String {
-    text.to_string()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// Runs code of wgpu's or naga's, and gives the message if it panics.
-pub(crate) fn without_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
-        let message = payload
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(payload.downcast_ref::<&str>().copied());
-        one_line(message.unwrap_or("a panic"))
-    })
-}
-
 /// The value of one of wgpu's futures that wait for nothing outside a browser.
 pub(crate) fn ready<T>(future: impl Future<Output = T>) -> T {
     match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(value) => value,
         Poll::Pending => unreachable!("the native backends answer at once"),
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,21 +13,17 @@
 
 mod adapter;
 mod batch;
-mod call;
 mod command;
 mod context;
 mod flight;
 mod gpu;
 mod moves;
-mod plan;
-mod pool;
 mod probe;
 mod program;
 mod runtime;
 #[doc(hidden)]
 pub mod shader;
 mod storage;
-mod stream;
 
 pub use adapter::{Adapter, adapters};
 #[doc(hidden)]
@@ -35,6 +31,12 @@ pub use gpu::Restrictions;
 #[doc(hidden)]
 pub use runtime::Inspector;
 pub use runtime::Wgpu;
+
+type Call<'a> = lanework_gpu::Call<'a, wgpu::Buffer>;
+type Launch = lanework_gpu::Launch<program::Program>;
+type Lease = lanework_gpu::Lease<wgpu::Buffer>;
+type Plan = lanework_gpu::Plan<program::Program>;
+type Stream = lanework_gpu::Stream<context::Context>;
 
 /// The runtime's name.
 const NAME: &str = "wgpu";

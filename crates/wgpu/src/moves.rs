@@ -10,7 +10,7 @@ use lanework_ir::{
 };
 use lanework_opt::Specialisation;
 
-use crate::plan::Plan;
+use crate::Plan;
 
 /// The units that an item moves, unless there are very many.
 const ITEM_UNITS: u64 = 4;
@@ -136,7 +136,6 @@ impl Mover {
             Plan::new(
                 &verify(kernel(element))?,
                 &Specialisation::new(vec![64], Vec::new()),
-                None,
             )
         });
         plan.as_ref().map_err(Error::clone)

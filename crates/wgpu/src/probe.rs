@@ -4,14 +4,13 @@ use std::sync::{Arc, mpsc};
 
 use lanework_client::runtime::Storage;
 use lanework_client::{Error, Result};
+use lanework_gpu::Argument;
 use lanework_ir::{Access, BinaryOp, Builder, CompareOp, Kernel, Layout, Query, Scalar, verify};
 use lanework_opt::Specialisation;
 use smallvec::smallvec;
 
-use crate::call::{Argument, Call};
-use crate::plan::Plan;
 use crate::storage::GpuMemory;
-use crate::{Adapter, NAME, Wgpu};
+use crate::{Adapter, Call, NAME, Plan, Wgpu};
 
 /// Old versions of lavapipe stop at 65,535.
 const ITERATIONS: u32 = 100_000;
@@ -22,7 +21,6 @@ pub(crate) fn check_loops(runtime: &Wgpu, adapter: &Adapter) -> Result<()> {
     let plan = Plan::new(
         &verify(kernel())?,
         &Specialisation::new(vec![1], Vec::new()),
-        None,
     )?;
     let memory = GpuMemory::zeroed(runtime.stream(), 4)?;
     let args = smallvec![
@@ -30,7 +28,7 @@ pub(crate) fn check_loops(runtime: &Wgpu, adapter: &Adapter) -> Result<()> {
         Argument::Scalar(ITERATIONS.into())
     ];
     // The kernel cannot fault here, and the loss of the device is found below.
-    drop(runtime.run(&Arc::new(plan), &Call { args, extent: &[1] })?);
+    drop(runtime.run(&Arc::new(plan), &Call { args, extent: &[1] }, None)?);
     let (sender, receiver) = mpsc::channel();
     // SAFETY: the range is the whole allocation, which nothing else uses.
     drop(unsafe {
@@ -40,7 +38,7 @@ pub(crate) fn check_loops(runtime: &Wgpu, adapter: &Adapter) -> Result<()> {
         )
     });
     runtime.stream().finish();
-    runtime.stream().context().gpu.check()?;
+    runtime.stream().queue().gpu.check()?;
 
     let expected = (0..ITERATIONS).fold(0, |state: u32, i| state.wrapping_mul(MULTIPLIER) ^ i);
     match receiver.try_recv() {

@@ -6,19 +6,18 @@ use std::path::Path;
 
 use lanework_client::runtime::compile::Dump;
 use lanework_client::{Error, Result};
-use lanework_ir::{Access, Memory, Scalar, Space};
+use lanework_gpu::{USE_THE_CPU, check_memory, lacks_atomics64, without_panic};
+use lanework_ir::{Access, Memory, Scalar};
 use lanework_opt::{GpuKernel, Indexing, Input};
 use naga::valid::Capabilities;
 use wgpu::Features;
 
-use crate::NAME;
-use crate::gpu::{Gpu, without_panic};
+use crate::gpu::Gpu;
 use crate::shader::{self, Options, Shader};
+use crate::{Call, NAME, Plan};
 
 /// The most bytes of inputs, which is the least size of a uniform binding that every device has.
 pub(crate) const MAX_INPUT_BYTES: u32 = 16 << 10;
-
-const USE_THE_CPU: &str = "or run on the CPU with LANEWORK_DEVICE=cpu";
 
 pub(crate) struct Program {
     pub(crate) pipeline: wgpu::ComputePipeline,
@@ -34,7 +33,19 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn compile(
+    /// The program for a call. If it is new, it is dumped to the folder.
+    pub(crate) fn of<'p>(
+        plan: &'p Plan,
+        call: &Call<'_>,
+        gpu: &Gpu,
+        dump: Option<&Path>,
+    ) -> Result<&'p Self> {
+        plan.program(call, &|kernel, indexing| {
+            Self::compile(gpu, kernel, indexing, dump)
+        })
+    }
+
+    fn compile(
         gpu: &Gpu,
         kernel: &GpuKernel,
         indexing: Indexing,
@@ -128,7 +139,7 @@ impl Program {
 /// Refuses what the device lacks, in better words than wgpu would.
 fn check(gpu: &Gpu, kernel: &GpuKernel, indexing: Indexing, shader: &Shader) -> Result<()> {
     let (info, kernel) = (&gpu.info, kernel.kernel());
-    let (name, limits) = (kernel.name(), &info.limits);
+    let name = kernel.name();
     let lacks =
         |needed, feature| shader.needs.intersects(needed) && !gpu.features.contains(feature);
     if lacks(Capabilities::FLOAT64, Features::SHADER_F64) {
@@ -161,30 +172,9 @@ fn check(gpu: &Gpu, kernel: &GpuKernel, indexing: Indexing, shader: &Shader) -> 
         Capabilities::SHADER_INT64_ATOMIC_MIN_MAX,
         Features::SHADER_INT64_ATOMIC_MIN_MAX,
     ) {
-        return Err(Error::unsupported(
-            info,
-            format!("64-bit atomics, which kernel `{name}` needs"),
-            format!("use 32-bit atomics, {USE_THE_CPU}"),
-        ));
+        return Err(lacks_atomics64(info, name));
     }
-    if shader.shared_bytes > limits.shared_bytes {
-        return Err(Error::shared_too_large(
-            name,
-            shader.shared_bytes,
-            limits.shared_bytes,
-        ));
-    }
-    let arrays = kernel
-        .memories()
-        .filter(|(_, memory)| memory.space == Space::Private);
-    let private_bytes = arrays.map(|(_, memory)| memory.bytes()).sum();
-    if private_bytes > limits.private_bytes {
-        return Err(Error::private_too_large(
-            name,
-            private_bytes,
-            limits.private_bytes,
-        ));
-    }
+    check_memory(info, kernel, shader.shared_bytes)?;
     if shader.input_bytes > MAX_INPUT_BYTES {
         let bytes = shader.input_bytes;
         return Err(Error::refused(

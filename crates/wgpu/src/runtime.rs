@@ -1,31 +1,26 @@
 //! The runtime.
 
 use std::fmt;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use lanework_client::runtime::compile::{Cache, Dump, Key};
+use lanework_client::runtime::compile::Dump;
 use lanework_client::runtime::{Dispatch, Status, Storage};
 use lanework_client::{DeviceInfo, Feature, Profile, Result, Runtime};
-use lanework_opt::Specialisation;
+use lanework_gpu::Launcher;
+use lanework_opt::Language;
 
-use crate::call::Call;
 use crate::context::Context;
-use crate::flight::{Launch, Times};
-use crate::gpu::{Gpu, lock};
-use crate::plan::Plan;
+use crate::gpu::Gpu;
+use crate::program::Program;
 use crate::storage::GpuMemory;
-use crate::stream::Stream;
-
-/// The most kernels that a runtime keeps, each with up to three pipelines.
-const MAX_PLANS: usize = 1024;
+use crate::{Call, Plan, Stream};
 
 /// A [`Runtime`] on one [`Adapter`](crate::Adapter). It queues its work, and finishes it when it is dropped.
 pub struct Wgpu {
-    plans: Cache<Key, Result<Arc<Plan>>>,
+    launcher: Launcher<Program>,
     stream: Arc<Stream>,
     dump: Option<PathBuf>,
-    profile: Mutex<Option<Times>>,
 }
 
 impl Wgpu {
@@ -36,11 +31,11 @@ impl Wgpu {
     }
 
     pub(crate) fn new(gpu: Gpu) -> Result<Self> {
+        let most_groups = [gpu.limits.max_compute_workgroups_per_dimension; 3];
         Ok(Self {
-            plans: Cache::new(MAX_PLANS),
+            launcher: Launcher::new(Language::Shading, gpu.subgroups.clone(), most_groups),
             stream: Arc::new(Stream::new(Context::new(gpu)?)?),
             dump: Dump::folder(),
-            profile: Mutex::default(),
         })
     }
 
@@ -48,54 +43,30 @@ impl Wgpu {
         &self.stream
     }
 
-    pub(crate) fn run(&self, plan: &Arc<Plan>, call: &Call<'_>) -> Result<Status> {
-        let program = plan.program(self.gpu(), call)?;
-        let profile = lock(&self.profile).clone();
-        let is_watched = program.fault_record.is_some() || profile.is_some();
-        let (launch, own_status) = is_watched
-            .then(|| Launch::new(plan.clone(), plan.dimensions(call), profile))
-            .unzip();
-        let mut batch_status = Status::done();
-        for (number, part) in call
-            .parts(
-                &plan.group,
-                self.gpu().limits.max_compute_workgroups_per_dimension,
-            )
-            .enumerate()
-        {
-            // After a fault the rest need not run.
-            if launch.as_ref().is_some_and(|launch| launch.has_ended()) {
-                break;
-            }
-            let recorded = self.stream.record(|batch, context| {
-                batch.dispatch(context, (plan, program), call, part, launch.as_ref())?;
+    pub(crate) fn run(
+        &self,
+        plan: &Arc<Plan>,
+        call: &Call<'_>,
+        dump: Option<&Path>,
+    ) -> Result<Status> {
+        let program = Program::of(plan, call, self.gpu(), dump)?;
+        let can_fault = program.fault_record.is_some();
+        self.launcher.run(plan, call, can_fault, |part, launch| {
+            self.stream.record(|batch, context| {
+                batch.dispatch(context, (plan, program), call, part, launch)?;
                 Ok(batch.status())
-            });
-            batch_status = match recorded {
-                // Some of it has run, so its buffers are spoiled.
-                Err(error) if number > 0 => return Ok(Status::failed(error)),
-                recorded => recorded?,
-            };
-        }
-        Ok(own_status.unwrap_or(batch_status))
+            })
+        })
     }
 
     fn gpu(&self) -> &Gpu {
-        &self.stream.context().gpu
+        &self.stream.queue().gpu
     }
 
-    fn plan(&self, dispatch: &Dispatch<'_>) -> Result<Arc<Plan>> {
+    fn plan<'a>(&self, dispatch: &Dispatch<'a>) -> Result<(Arc<Plan>, Call<'a>)> {
         self.gpu().check()?;
-        let key = Key::of(dispatch);
-        let make = || {
-            let mut specialisation =
-                Specialisation::new(key.group.to_vec(), key.unit_strides.to_vec());
-            specialisation
-                .native_subgroups
-                .clone_from(&self.gpu().subgroups);
-            Plan::new(dispatch.kernel(), &specialisation, self.dump.clone()).map(Arc::new)
-        };
-        self.plans.cell(&key).get_or_init(make).clone()
+        let call = Call::of(dispatch, |storage| GpuMemory::of(storage).buffer());
+        Ok((self.launcher.plan(dispatch)?, call))
     }
 }
 
@@ -111,13 +82,13 @@ unsafe impl Runtime for Wgpu {
     }
 
     fn launch(&self, dispatch: &Dispatch<'_>) -> Result<Status> {
-        self.run(&self.plan(dispatch)?, &Call::of(dispatch))
+        let (plan, call) = self.plan(dispatch)?;
+        self.run(&plan, &call, self.dump.as_deref())
     }
 
     fn prepare(&self, dispatch: &Dispatch<'_>) -> Result<()> {
-        self.plan(dispatch)?
-            .program(self.gpu(), &Call::of(dispatch))
-            .map(drop)
+        let (plan, call) = self.plan(dispatch)?;
+        Program::of(&plan, &call, self.gpu(), self.dump.as_deref()).map(drop)
     }
 
     fn flush(&self) {
@@ -129,16 +100,15 @@ unsafe impl Runtime for Wgpu {
     }
 
     fn start_profile(&self) -> bool {
-        let can = self.gpu().info.has(Feature::Timestamps) && self.stream.context().clock().is_ok();
-        *lock(&self.profile) = can.then(Times::default);
+        let can = self.gpu().info.has(Feature::Timestamps) && self.stream.queue().clock().is_ok();
+        if can {
+            self.launcher.start_profile();
+        }
         can
     }
 
     fn finish_profile(&self) -> Profile {
-        let profile = lock(&self.profile).take();
-        profile
-            .map(|times| std::mem::take(&mut *lock(&times)).into())
-            .unwrap_or_default()
+        self.launcher.finish_profile()
     }
 }
 
@@ -159,12 +129,12 @@ impl Inspector {
 
     /// The bytes that lie idle in the pools of buffers, of uploads and of downloads.
     pub fn idle_bytes(&self) -> [u64; 3] {
-        let context = self.0.context();
-        [&context.buffers, &context.uploads, &context.downloads].map(|pool| pool.idle_bytes())
+        let context = self.0.queue();
+        [&context.buffers, &context.uploads, &context.downloads].map(|pool| pool.all.idle_bytes())
     }
 
     /// The device as wgpu has it.
     pub fn raw(&self) -> &wgpu::Device {
-        &self.0.context().gpu.device
+        &self.0.queue().gpu.device
     }
 }

@@ -11,7 +11,6 @@ mod interface;
 mod memory;
 mod spirv;
 mod subgroups;
-mod usage;
 mod write;
 
 use lanework_ir::{Access, Memory, Scalar};
@@ -56,7 +55,7 @@ pub struct Shader {
 
 /// Translates a kernel, or says why no module can hold it.
 pub fn translate(kernel: &GpuKernel, options: &Options) -> Result<Shader, String> {
-    let usage = usage::Usage::of(kernel);
+    let usage = lanework_gpu::Usage::of(kernel);
     let mut body = body::Body::default();
     let interface = interface::Interface::declare(&mut body, kernel, &usage, options)?;
     control::translate_body(&mut body, kernel.kernel(), &usage, &interface)?;

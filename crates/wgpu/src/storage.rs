@@ -8,8 +8,7 @@ use lanework_client::Result;
 use lanework_client::runtime::{Sink, Status, Storage};
 
 use crate::batch::{TINY, UPLOAD_BYTES};
-use crate::pool::Lease;
-use crate::stream::Stream;
+use crate::{Lease, Stream};
 
 /// The most bytes of a fill that are written out on the host.
 const SMALL_FILL: usize = 64 << 10;
@@ -24,12 +23,12 @@ pub(crate) struct GpuMemory {
 
 impl GpuMemory {
     pub(crate) fn zeroed(stream: &Arc<Stream>, bytes: u64) -> Result<Self> {
-        let context = stream.context();
+        let context = stream.queue();
         context.gpu.check()?;
         // Even an empty buffer must hold an element of any type.
         let padded = bytes.next_multiple_of(4).max(8);
         let buffer = stream.with_relief(|| context.buffers.lease(&context.gpu, padded))?;
-        let evicted = context.buffers.take_evicted();
+        let evicted = context.buffers.all.take_evicted();
         if !buffer.is_new || evicted > 0 {
             stream.record(|batch, context| {
                 batch.add_weight(evicted);
@@ -110,7 +109,7 @@ unsafe impl Storage for GpuMemory {
             sink(&[]);
             return self
                 .stream
-                .context()
+                .queue()
                 .gpu
                 .check()
                 .map_or_else(Status::failed, |()| Status::done());

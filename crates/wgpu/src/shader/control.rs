@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use lanework_gpu::Usage;
 use lanework_ir::{AtomicOp, Inst, InstData, Kernel, NativeOp, Op, Region, Space, Value};
-use naga::{Block, Expression, MathFunction, Statement};
+use naga::{Barrier, Block, Expression, MathFunction, Statement};
 
 use super::body::{Body, Expr};
 use super::interface::Interface;
-use super::usage::Usage;
 
 pub(super) fn translate_body(
     b: &mut Body,
@@ -48,9 +48,11 @@ impl Walk<'_> {
         match data.op {
             Op::If => self.branch(data, args[0])?,
             Op::Loop => self.repeat(data)?,
-            Op::Barrier => self
-                .b
-                .push(Statement::ControlBarrier(self.usage.ordered_by(inst))),
+            Op::Barrier => {
+                let mut ordered = Barrier::WORK_GROUP;
+                ordered.set(Barrier::STORAGE, self.usage.orders_buffers(inst));
+                self.b.push(Statement::ControlBarrier(ordered));
+            }
             Op::Write(memory) => self.interface.array(memory).write(self.b, args[0], args[1]),
             Op::Update(op @ (AtomicOp::Min | AtomicOp::Max), memory)
                 if kernel[memory].space != Space::Shared

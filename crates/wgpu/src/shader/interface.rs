@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::num::NonZeroU32;
 
+use lanework_gpu::{MemoryUsage, Usage};
 use lanework_ir::{Access, Kernel, Memory, MemoryData, Param, ParamData, Scalar, Space};
 use lanework_opt::{GpuKernel, Input};
 use naga::valid::Capabilities;
@@ -16,7 +17,6 @@ use naga::{
 use super::Options;
 use super::arithmetic::unsigned;
 use super::body::{Body, Expr};
-use super::usage::{MemoryUsage, Usage};
 
 /// The public fields are those of [`Shader`](super::Shader).
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl Interface {
     ) -> Result<Self, String> {
         let kernel = gpu.kernel();
         let mut interface = Self {
-            workgroup_size: workgroup_size(kernel, usage, options.workgroup_size)?,
+            workgroup_size: usage.group_size(kernel, options.workgroup_size)?,
             ..Self::default()
         };
         for (&memory, usage) in &usage.memories {
@@ -274,24 +274,6 @@ impl Array {
             index: offset,
         })
     }
-}
-
-/// The group's own shape if the device takes it, and else a row. Items have the same numbers in both. Only in a row
-/// do drivers make subgroups of neighbouring items.
-fn workgroup_size(kernel: &Kernel, usage: &Usage, limits: [u32; 3]) -> Result<[u32; 3], String> {
-    let group = kernel.group().expect("the group shape was specialised");
-    let shaped = [0, 1, 2].map(|back| group.iter().rev().nth(back).copied().unwrap_or(1));
-    let items: u32 = group.iter().product();
-    let fits = |size: &[u32; 3]| {
-        size.iter()
-            .zip(limits)
-            .all(|(&length, limit)| length <= limit)
-    };
-    let found = [shaped, [items, 1, 1]]
-        .into_iter()
-        .skip(usage.has_subgroups.into())
-        .find(fits);
-    found.ok_or_else(|| format!("a group of {group:?} does not fit in the device's largest workgroup, {limits:?} along x, y and z"))
 }
 
 fn global(

@@ -5,34 +5,36 @@ use std::ops::RangeInclusive;
 
 use lanework_ir::{AtomicOp, Inst, Kernel, Memory, Op, Space, Value};
 use lanework_opt::GpuKernel;
-use naga::Barrier;
 
-pub(super) struct Usage {
+/// What a kernel uses.
+pub struct Usage {
     /// The memories that are touched.
-    pub(super) memories: BTreeMap<Memory, MemoryUsage>,
+    pub memories: BTreeMap<Memory, MemoryUsage>,
     /// Whether it works on the device's own subgroups.
-    pub(super) has_subgroups: bool,
+    pub has_subgroups: bool,
     /// The values that are an argument or are yielded.
     values: HashSet<Value>,
     /// The barriers that stand between two uses of a buffer that is written.
     storage_barriers: HashSet<Inst>,
 }
 
-pub(super) struct MemoryUsage {
+/// What a kernel does with a memory.
+pub struct MemoryUsage {
     /// Whether it is written or updated.
-    pub(super) changes: bool,
+    pub changes: bool,
     /// Whether it is updated.
-    pub(super) is_atomic: bool,
+    pub is_atomic: bool,
     /// Whether an update adds to it.
-    pub(super) is_added_to: bool,
+    pub is_added_to: bool,
     /// Whether an update compares its bits.
-    pub(super) is_compared: bool,
+    pub is_compared: bool,
     /// The places of the barriers that can run between two of its uses, in the order of [`Kernel::walk`].
     reach: RangeInclusive<usize>,
 }
 
 impl Usage {
-    pub(super) fn of(gpu: &GpuKernel) -> Self {
+    /// Walks a kernel.
+    pub fn of(gpu: &GpuKernel) -> Self {
         let kernel = gpu.kernel();
         let (mut memories, mut values, mut barriers) =
             (BTreeMap::new(), HashSet::new(), Vec::new());
@@ -96,17 +98,32 @@ impl Usage {
         }
     }
 
-    pub(super) fn is_used(&self, value: Value) -> bool {
+    /// Whether a value is an argument or is yielded.
+    pub fn is_used(&self, value: Value) -> bool {
         self.values.contains(&value)
     }
 
-    /// The memory that a barrier must order. Buffers cost far more than shared memory does.
-    pub(super) fn ordered_by(&self, barrier: Inst) -> Barrier {
-        if self.storage_barriers.contains(&barrier) {
-            Barrier::WORK_GROUP | Barrier::STORAGE
-        } else {
-            Barrier::WORK_GROUP
-        }
+    /// Whether a barrier must order buffers too, which costs far more than shared memory does.
+    pub fn orders_buffers(&self, barrier: Inst) -> bool {
+        self.storage_barriers.contains(&barrier)
+    }
+
+    /// The items of a group along x, y and z: its own shape if the device takes that, and else a row. Items have the
+    /// same numbers in both. Only in a row do drivers make subgroups of neighbouring items.
+    pub fn group_size(&self, kernel: &Kernel, limits: [u32; 3]) -> Result<[u32; 3], String> {
+        let group = kernel.group().expect("the group shape was specialised");
+        let shaped = [0, 1, 2].map(|back| group.iter().rev().nth(back).copied().unwrap_or(1));
+        let items: u32 = group.iter().product();
+        let fits = |size: &[u32; 3]| {
+            size.iter()
+                .zip(limits)
+                .all(|(&length, limit)| length <= limit)
+        };
+        let found = [shaped, [items, 1, 1]]
+            .into_iter()
+            .skip(self.has_subgroups.into())
+            .find(fits);
+        found.ok_or_else(|| format!("a group of {group:?} does not fit in the device's largest workgroup, {limits:?} along x, y and z"))
     }
 }
 

@@ -2,18 +2,24 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
 use lanework_client::runtime::compile::on_large_stack;
-use lanework_client::{Error, Fault, Result};
-use lanework_ir::{Kernel, Memory, ParamData, Region, Verified};
-use lanework_opt::{FAULT_WORDS, GpuPlan, Indexing, Input, Specialisation, plan_for_gpu};
+use lanework_client::{DeviceInfo, Error, Fault, Result};
+use lanework_ir::{Kernel, Memory, ParamData, Region, Space, Verified};
+use lanework_opt::{
+    FAULT_WORDS, GpuKernel, GpuPlan, Indexing, Input, Specialisation, plan_for_gpu,
+};
 use smallvec::SmallVec;
 
 use crate::call::{Argument, Call, View};
-use crate::gpu::{Gpu, lock};
-use crate::program::Program;
+use crate::lock;
+
+/// The end of a remedy for what a device lacks.
+pub const USE_THE_CPU: &str = "or run on the CPU with LANEWORK_DEVICE=cpu";
+
+/// Makes a program of a version of a kernel.
+pub type Compile<'a, P> = &'a (dyn Fn(&GpuKernel, Indexing) -> Result<P> + Sync);
 
 /// How many choices of indexing a plan remembers.
 const MAX_CHOICES: usize = 16;
@@ -21,29 +27,26 @@ const MAX_CHOICES: usize = 16;
 /// The deepest nesting that is analysed on the caller's stack.
 const SHALLOW: usize = 16;
 
-pub(crate) struct Plan {
+/// A kernel for one group shape, where a `P` is one of the runtime's programs.
+pub struct Plan<P> {
     pub(crate) name: String,
-    pub(crate) group: Vec<u32>,
+    /// The group shape.
+    pub group: Vec<u32>,
     plan: GpuPlan,
     /// The memory of each parameter that is a buffer.
     memories: Vec<Option<Memory>>,
     is_shallow: bool,
-    dump: Option<PathBuf>,
     /// The newest first, each with all the inputs that it was made from.
     choices: Mutex<VecDeque<(Inputs, Indexing)>>,
     /// One for each indexing.
-    programs: [OnceLock<Result<Program>>; 3],
+    programs: [OnceLock<Result<P>>; 3],
 }
 
 pub(crate) type Inputs = SmallVec<[(Input, u64); 8]>;
 
-impl Plan {
-    /// Each of its programs is dumped to the folder, if there is one.
-    pub(crate) fn new(
-        kernel: &Verified,
-        specialisation: &Specialisation,
-        dump: Option<PathBuf>,
-    ) -> Result<Self> {
+impl<P: Send + Sync> Plan<P> {
+    /// Does what all versions share.
+    pub fn new(kernel: &Verified, specialisation: &Specialisation) -> Result<Self> {
         let (plan, depth) = on_large_stack(&|| {
             (
                 plan_for_gpu(kernel, specialisation),
@@ -60,31 +63,23 @@ impl Plan {
             plan: plan.map_err(|refusal| Error::refused(kernel.name(), refusal))?,
             memories: memories.collect(),
             is_shallow: depth <= SHALLOW,
-            dump,
             choices: Mutex::default(),
             programs: Default::default(),
         })
     }
 
     /// The program for a call, which is compiled if it has not been.
-    pub(crate) fn program(&self, gpu: &Gpu, call: &Call<'_>) -> Result<&Program> {
+    pub fn program<B: Sync>(&self, call: &Call<'_, B>, compile: Compile<'_, P>) -> Result<&P> {
         let indexing = self.indexing(call);
-        let cell = &self.programs[indexing as usize];
-        let compile = || {
-            Program::compile(
-                gpu,
-                &self.plan.lower(indexing),
-                indexing,
-                self.dump.as_deref(),
-            )
-        };
-        cell.get_or_init(|| on_large_stack(&compile))
+        let compile = || compile(&self.plan.lower(indexing), indexing);
+        self.programs[indexing as usize]
+            .get_or_init(|| on_large_stack(&compile))
             .as_ref()
             .map_err(Error::clone)
     }
 
     /// The value of an input that is the same in all dispatches of a call.
-    pub(crate) fn input(&self, call: &Call<'_>, input: Input) -> u64 {
+    pub fn input<B>(&self, call: &Call<'_, B>, input: Input) -> u64 {
         match input {
             Input::Scalar(param) => match call.args[param.as_u32() as usize] {
                 Argument::Scalar(bits) => bits,
@@ -100,7 +95,8 @@ impl Plan {
         }
     }
 
-    pub(crate) fn view<'c, 'a>(&self, call: &'c Call<'a>, memory: Memory) -> &'c View<'a> {
+    /// The argument of a call that a memory stands for.
+    pub fn view<'c, 'a, B>(&self, call: &'c Call<'a, B>, memory: Memory) -> &'c View<'a, B> {
         match self
             .memories
             .iter()
@@ -113,7 +109,7 @@ impl Plan {
     }
 
     /// What [`Plan::fault`] needs to know of a call, once it is gone.
-    pub(crate) fn dimensions(&self, call: &Call<'_>) -> Inputs {
+    pub(crate) fn dimensions<B>(&self, call: &Call<'_, B>) -> Inputs {
         let mut all = Inputs::new();
         for (memory, argument) in self.memories.iter().zip(&call.args) {
             if let (&Some(memory), Argument::Buffer(view)) = (memory, argument) {
@@ -147,7 +143,10 @@ impl Plan {
     }
 
     /// The choice depends only on the inputs that the analysis asks for, so it holds for any call that has the same.
-    fn indexing(&self, call: &Call<'_>) -> Indexing {
+    fn indexing<B: Sync>(&self, call: &Call<'_, B>) -> Indexing {
+        if self.plan.far_elements_need_wide() && call.reaches_far() {
+            return Indexing::Wide;
+        }
         let is_same = |inputs: &Inputs| {
             inputs
                 .iter()
@@ -180,6 +179,39 @@ impl Plan {
         choices.push_front((inputs, indexing));
         indexing
     }
+}
+
+/// Refuses a kernel whose shared memory, which takes so many bytes on the device, or whose private arrays are too large.
+pub fn check_memory(device: &DeviceInfo, kernel: &Kernel, shared_bytes: u64) -> Result<()> {
+    let (name, limits) = (kernel.name(), &device.limits);
+    if shared_bytes > limits.shared_bytes {
+        return Err(Error::shared_too_large(
+            name,
+            shared_bytes,
+            limits.shared_bytes,
+        ));
+    }
+    let arrays = kernel
+        .memories()
+        .filter(|(_, memory)| memory.space == Space::Private);
+    let private_bytes = arrays.map(|(_, memory)| memory.bytes()).sum();
+    if private_bytes > limits.private_bytes {
+        return Err(Error::private_too_large(
+            name,
+            private_bytes,
+            limits.private_bytes,
+        ));
+    }
+    Ok(())
+}
+
+/// The refusal of a kernel with atomics of 64 bits.
+pub fn lacks_atomics64(device: &DeviceInfo, kernel: &str) -> Error {
+    Error::unsupported(
+        device,
+        format!("64-bit atomics, which kernel `{kernel}` needs"),
+        format!("use 32-bit atomics, {USE_THE_CPU}"),
+    )
 }
 
 fn depth(kernel: &Kernel, region: Region) -> usize {

@@ -3,19 +3,18 @@
 //! Nobody waits for the device or for that thread while holding the lock.
 
 use std::collections::VecDeque;
-use std::ffi::c_int;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lanework_client::runtime::Status;
 use lanework_client::{Error, Result};
 
-use crate::NAME;
-use crate::batch::Batch;
-use crate::context::Context;
-use crate::flight::Flight;
-use crate::gpu::{lock, without_panic};
+use crate::exit::{self, Settle};
+use crate::{lock, without_panic};
+
+/// The weight at which a batch is full.
+pub const MAX_BATCH_WEIGHT: u64 = 16 << 20;
 
 /// Past either of these, whoever adds work waits for the device. That keeps memory flat however much is queued.
 const MAX_FLIGHTS: u64 = 64;
@@ -24,31 +23,65 @@ const MAX_WEIGHT: u64 = 256 << 20;
 /// How long an idle device waits for a batch to grow.
 const LINGER: Duration = Duration::from_millis(1);
 
-/// How long a process that exits waits for a device.
-const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+/// A device that takes work in batches, and runs them in order.
+pub trait Queue: Send + Sync + 'static {
+    /// Work that is being recorded.
+    type Batch: Send;
+    /// What is left to do once a batch has run.
+    type Flight: Send;
 
-/// Every stream of the process.
-static STREAMS: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+    /// Whether the device starts on a batch's work before the batch is submitted.
+    const IS_EAGER: bool;
 
-/// Dropping it finishes its work and ends its thread.
-pub(crate) struct Stream {
-    shared: Arc<Shared>,
+    /// The runtime's name.
+    fn name(&self) -> &str;
+
+    /// Fails once the device is lost, always with the same error.
+    fn check(&self) -> Result<()>;
+
+    /// Gives the device up, and returns the first cause.
+    fn lose(&self, reason: String) -> Error;
+
+    /// A batch without work.
+    fn open(&self) -> Self::Batch;
+
+    /// Whether more work might not fit.
+    fn is_full(batch: &Self::Batch) -> bool;
+
+    /// Ends when the batch does, and fails only if the device does.
+    fn status(batch: &Self::Batch) -> Status;
+
+    /// Hands a batch to the device. Gives its *weight* too: the bytes that only it keeps from being freed or reused.
+    fn submit(&self, batch: Self::Batch) -> (Self::Flight, u64);
+
+    /// Waits for a batch, and ends every status that depends on it.
+    fn land(&self, flight: Self::Flight);
+
+    /// Frees the memory that lies idle.
+    fn release_idle(&self);
+}
+
+/// The batches of a [`Queue`]. Dropping it finishes its work and ends its thread.
+pub struct Stream<Q: Queue> {
+    shared: Arc<Shared<Q>>,
     thread: Option<JoinHandle<()>>,
 }
 
-struct Shared {
-    context: Context,
-    state: Mutex<State>,
+struct Shared<Q: Queue> {
+    /// It is dropped before the queue, whose objects it holds.
+    state: Mutex<State<Q>>,
+    queue: Q,
     /// Wakes the thread.
     work: Condvar,
     /// Tells that a flight has landed.
     landing: Condvar,
 }
 
-struct State {
-    open: Option<Batch>,
-    /// Those that the thread has not yet taken.
-    flights: VecDeque<Flight>,
+struct State<Q: Queue> {
+    /// With the time of its opening.
+    open: Option<(Q::Batch, Instant)>,
+    /// Those that the thread has not yet taken, each with its weight.
+    flights: VecDeque<(Q::Flight, u64)>,
     /// The status of the last batch that was submitted.
     last: Status,
     submitted: u64,
@@ -62,8 +95,9 @@ struct State {
     is_exiting: bool,
 }
 
-impl Stream {
-    pub(crate) fn new(context: Context) -> Result<Self> {
+impl<Q: Queue> Stream<Q> {
+    /// Starts the thread.
+    pub fn new(queue: Q) -> Result<Self> {
         let state = State {
             open: None,
             flights: VecDeque::new(),
@@ -76,104 +110,105 @@ impl Stream {
             is_exiting: false,
         };
         let shared = Arc::new(Shared {
-            context,
+            queue,
             state: Mutex::new(state),
             work: Condvar::new(),
             landing: Condvar::new(),
         });
         let theirs = shared.clone();
         let thread = thread::Builder::new()
-            .name("lanework-wgpu".into())
+            .name(format!("lanework-{}", shared.queue.name()))
             .spawn(move || theirs.serve());
         let thread = thread.map_err(|error| {
             Error::unavailable(
-                NAME,
+                shared.queue.name(),
                 format!("it cannot start a thread: {error}"),
                 "raise the limit on threads",
             )
         })?;
-        let mut streams = lock(&STREAMS);
-        streams.retain(|stream| stream.strong_count() > 0);
-        streams.push(Arc::downgrade(&shared));
+        exit::register(Arc::<Shared<Q>>::downgrade(&shared));
         Ok(Self {
             shared,
             thread: Some(thread),
         })
     }
 
-    pub(crate) fn context(&self) -> &Context {
-        &self.shared.context
+    /// The device.
+    pub fn queue(&self) -> &Q {
+        &self.shared.queue
     }
 
     /// Adds to the open batch. If `add` finds no memory it must have added nothing, and is called once more.
-    pub(crate) fn record<T>(
-        &self,
-        mut add: impl FnMut(&mut Batch, &Context) -> Result<T>,
-    ) -> Result<T> {
-        let (shared, context) = (&*self.shared, self.context());
+    pub fn record<T>(&self, mut add: impl FnMut(&mut Q::Batch, &Q) -> Result<T>) -> Result<T> {
+        let (shared, queue) = (&*self.shared, self.queue());
+        exit::watch_thread();
         self.with_relief(|| {
-            let is_behind = |state: &State| {
+            let is_behind = |state: &State<Q>| {
                 state.submitted - state.landed > MAX_FLIGHTS
                     || (state.weight > MAX_WEIGHT && state.submitted - state.landed > 1)
             };
             let mut state = self.wait_while(lock(&shared.state), is_behind);
-            context.gpu.check()?;
-            let batch = state.open.get_or_insert_with(Batch::new);
-            let result =
-                without_panic(|| add(batch, context)).map_err(|message| context.gpu.lose(message));
-            if batch.is_full() {
+            queue.check()?;
+            let (batch, _) = state
+                .open
+                .get_or_insert_with(|| (queue.open(), Instant::now()));
+            let result = without_panic(|| add(batch, queue)).map_err(|message| queue.lose(message));
+            if Q::is_full(batch) {
                 shared.submit(&mut state);
             } else if std::mem::take(&mut state.is_asleep) {
                 shared.work.notify_one();
             }
-            context.gpu.check().and(result.flatten())
+            queue.check().and(result.flatten())
         })
     }
 
     /// Tries something, and if memory runs out, frees all that can be freed and tries again.
-    pub(crate) fn with_relief<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    pub fn with_relief<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
         match attempt() {
             Err(Error::OutOfMemory { .. }) => {
                 self.finish();
-                self.context().release_idle();
+                self.queue().release_idle();
                 attempt()
             }
             result => result,
         }
     }
 
-    pub(crate) fn flush(&self) {
+    /// Submits the open batch.
+    pub fn flush(&self) {
         self.shared.submit(&mut lock(&self.shared.state));
     }
 
-    pub(crate) fn fence(&self) -> Status {
-        if let Err(error) = self.context().gpu.check() {
+    /// A status that ends once all work so far has.
+    pub fn fence(&self) -> Status {
+        if let Err(error) = self.queue().check() {
             return Status::failed(error);
         }
         let state = lock(&self.shared.state);
         state
             .open
             .as_ref()
-            .map_or_else(|| state.last.clone(), Batch::status)
+            .map_or_else(|| state.last.clone(), |(batch, _)| Q::status(batch))
     }
 
     /// Waits for all work so far.
-    pub(crate) fn finish(&self) {
+    pub fn finish(&self) {
         let mut state = lock(&self.shared.state);
         self.shared.submit(&mut state);
         let submitted = state.submitted;
         drop(self.wait_while(state, |state| state.landed < submitted));
     }
 
-    pub(crate) fn submissions(&self) -> u64 {
+    /// How many batches have been submitted.
+    pub fn submissions(&self) -> u64 {
         lock(&self.shared.state).submitted
     }
 
     fn wait_while<'a>(
         &self,
-        state: MutexGuard<'a, State>,
-        condition: impl Fn(&State) -> bool,
-    ) -> MutexGuard<'a, State> {
+        state: MutexGuard<'a, State<Q>>,
+        condition: impl Fn(&State<Q>) -> bool,
+    ) -> MutexGuard<'a, State<Q>> {
         let waited = self
             .shared
             .landing
@@ -189,7 +224,7 @@ impl Stream {
     }
 }
 
-impl Drop for Stream {
+impl<Q: Queue> Drop for Stream<Q> {
     fn drop(&mut self) {
         self.flush();
         lock(&self.shared.state).is_closed = true;
@@ -203,22 +238,21 @@ impl Drop for Stream {
     }
 }
 
-impl Shared {
-    fn submit(&self, state: &mut State) {
-        let Some(batch) = state.open.take() else {
+impl<Q: Queue> Shared<Q> {
+    fn submit(&self, state: &mut State<Q>) {
+        let Some((batch, _)) = state.open.take() else {
             return;
         };
-        let flight = batch.submit(&self.context);
-        state.last = flight.status.clone();
+        state.last = Q::status(&batch);
+        let (flight, weight) = self.queue.submit(batch);
         state.submitted += 1;
-        state.weight += flight.weight;
-        state.flights.push_back(flight);
+        state.weight += weight;
+        state.flights.push_back((flight, weight));
         self.work.notify_one();
     }
 
     /// Lands each flight, and submits a batch that has waited long while the device has nothing to do.
     fn serve(&self) {
-        let gpu = &self.context.gpu;
         let mut state = lock(&self.state);
         let mut has_lingered = false;
         loop {
@@ -226,12 +260,11 @@ impl Shared {
                 .open
                 .as_ref()
                 .filter(|_| !state.is_exiting)
-                .map(|batch| batch.opened.elapsed());
-            if let Some(flight) = state.flights.pop_front() {
+                .map(|(_, opened)| opened.elapsed());
+            if let Some((flight, weight)) = state.flights.pop_front() {
                 drop(state);
-                let weight = flight.weight;
-                if let Err(message) = without_panic(|| flight.land(gpu)) {
-                    gpu.lose(message);
+                if let Err(message) = without_panic(|| self.queue.land(flight)) {
+                    self.queue.lose(message);
                 }
                 state = lock(&self.state);
                 state.landed += 1;
@@ -263,32 +296,15 @@ impl Shared {
     }
 }
 
-/// Has the process wait for the work in flight before it exits. A driver tears itself down then, and one that is
-/// still working may crash. Handlers run last to first, so this is called after the driver has set up its own.
-pub(crate) fn settle_at_exit() {
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> c_int;
-    }
-
-    extern "C" fn settle() {
-        let streams = std::mem::take(&mut *lock(&STREAMS));
-        for shared in streams.iter().filter_map(Weak::upgrade) {
-            let mut state = lock(&shared.state);
-            state.is_exiting = true;
-            let submitted = state.submitted;
-            drop(
-                shared
-                    .landing
-                    .wait_timeout_while(state, EXIT_PATIENCE, |state| state.landed < submitted),
-            );
-            // Were this the last handle, it would close the device while the process is being taken apart.
-            std::mem::forget(shared);
+impl<Q: Queue> Settle for Shared<Q> {
+    fn settle(&self, patience: Duration) {
+        let mut state = lock(&self.state);
+        state.is_exiting = true;
+        if Q::IS_EAGER {
+            self.submit(&mut state);
         }
-    }
-
-    // Windows ends the other threads of a process before it runs the handlers of a library.
-    if cfg!(unix) {
-        static ONCE: Once = Once::new();
-        ONCE.call_once(|| _ = atexit(settle));
+        let submitted = state.submitted;
+        let is_busy = |state: &mut State<Q>| state.landed < submitted;
+        drop(self.landing.wait_timeout_while(state, patience, is_busy));
     }
 }
