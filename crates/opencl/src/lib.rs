@@ -1,53 +1,30 @@
-//! Lanework's kernels through OpenCL.
+//! Lanework's kernels through OpenCL 1.2 or later.
+//!
+//! ```no_run
+//! use lanework_client::Device;
+//!
+//! let device = Device::new(lanework_opencl::runtime()?);
+//! assert_eq!(device.upload(&[1, 2, 3])?.to_vec()?, [1, 2, 3]);
+//! # Ok::<(), lanework_client::Error>(())
+//! ```
+//!
+//! The system's loader is opened when it is first wanted, and each kernel goes to the driver as OpenCL C.
 
-use lanework_client::{DeviceKind, Error, Result, Runtime};
+mod adapter;
+mod codes;
+mod describe;
+mod library;
+mod object;
+mod program;
+mod queue;
 
-/// A device that has not been opened.
-#[derive(Clone, Debug)]
-pub struct Adapter(String, DeviceKind);
+pub use adapter::{Adapter, adapters};
+use lanework_client::{Result, Runtime};
 
-impl Adapter {
-    /// The hardware's name.
-    pub fn name(&self) -> &str {
-        &self.0
-    }
+/// The runtime's name.
+const NAME: &str = "opencl";
 
-    /// What runs the kernels.
-    pub fn kind(&self) -> DeviceKind {
-        self.1
-    }
-
-    /// A new runtime on it.
-    pub fn open(&self) -> Result<impl Runtime + use<>> {
-        Err::<Never, _>(absent())
-    }
-}
-
-/// Every device, the best first. The list is not empty.
-pub fn adapters() -> Result<Vec<Adapter>> {
-    Err(absent())
-}
-
-fn absent() -> Error {
-    Error::unavailable("opencl", "no driver was found", "install one")
-}
-
-enum Never {}
-
-// SAFETY: there is none.
-unsafe impl Runtime for Never {
-    fn info(&self) -> lanework_client::DeviceInfo {
-        match *self {}
-    }
-
-    fn allocate(&self, _: usize) -> Result<std::sync::Arc<dyn lanework_client::runtime::Storage>> {
-        match *self {}
-    }
-
-    fn launch(
-        &self,
-        _: &lanework_client::runtime::Dispatch<'_>,
-    ) -> Result<lanework_client::runtime::Status> {
-        match *self {}
-    }
+/// Opens the first of the [`adapters`], even if it is a CPU.
+pub fn runtime() -> Result<impl Runtime> {
+    adapters()?[0].open()
 }
