@@ -30,10 +30,21 @@ fn a_missing_driver_is_reported_and_is_no_failure() {
         ("LANEWORK_DEVICE", "auto"),
         ("VK_DRIVER_FILES", "/no/driver.json"),
         ("VK_ICD_FILENAMES", "/no/driver.json"),
+        ("OPENCL_DYLIB_PATH", "/no/loader.so"),
+        ("CUDA_VISIBLE_DEVICES", ""),
     ];
     let (status, printed) = doctor(&[], &settings);
     assert_eq!(status, Some(0), "{printed}");
-    for expected in ["wgpu: not working", "Vulkan", "there is no working GPU"] {
+    for runtime in ["cuda", "wgpu", "opencl"] {
+        let heading = format!("{runtime}: not working");
+        let entry = printed.lines().skip_while(|line| *line != heading);
+        let labels = entry
+            .skip(1)
+            .take(2)
+            .map(|row| row.split_whitespace().next());
+        assert!(labels.eq([Some("reason"), Some("remedy")]), "{printed}");
+    }
+    for expected in ["Vulkan", "there is no working GPU"] {
         assert!(printed.contains(expected), "{printed}");
     }
 }

@@ -26,9 +26,9 @@
 //!
 //! With `LANEWORK_DEVICE=check` any program runs on the checker, which finds data races and more: see [`Checks`].
 //!
-//! [`devices()`] lists what can run here, and why the rest cannot. The default feature `wgpu` adds GPUs, through Vulkan,
-//! Metal or DX12. The feature `mlir` adds the fastest CPU runtime, and needs LLVM 22. Without it Lanework builds with
-//! Rust alone.
+//! [`devices()`] lists what can run here, and why the rest cannot. The default features add GPUs: `wgpu` through
+//! Vulkan, Metal or DX12, `opencl` and `cuda`. They build with Rust alone. The feature `mlir` adds the fastest CPU
+//! runtime, and needs LLVM 22.
 
 mod select;
 

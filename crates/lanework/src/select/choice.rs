@@ -3,7 +3,7 @@
 use lanework_client::{Device, Error, Result};
 
 use super::machine::{Adapter, Machine};
-use super::name::{CpuRuntime, Name};
+use super::name::{Api, CpuRuntime, Name};
 
 /// A device, and why it was chosen.
 #[derive(Clone, Debug)]
@@ -73,9 +73,9 @@ pub fn choose(machine: &dyn Machine, request: Option<&Request>) -> Result<Device
 pub(super) fn open(machine: &dyn Machine, name: Name) -> Result<Device> {
     match name {
         Name::Auto => automatic(machine).map(|choice| choice.device),
-        Name::Gpu => best_adapter(machine, name, |adapter| !adapter.is_software),
-        Name::Wgpu => best_adapter(machine, name, |_| true),
-        Name::Adapter(index) => adapter(machine, index),
+        Name::Gpu => best_gpu(machine),
+        Name::Api(api) => best_adapter(machine, api, |_| true),
+        Name::Adapter(api, index) => adapter(machine, api, index),
         Name::Cpu => best_cpu(machine),
         Name::Runtime(runtime) => machine.open_cpu(runtime),
     }
@@ -101,13 +101,50 @@ fn best_cpu(machine: &dyn Machine) -> Result<Device> {
     }
 }
 
-/// The first adapter that is allowed and works.
-fn best_adapter(machine: &dyn Machine, name: Name, allows: fn(&Adapter) -> bool) -> Result<Device> {
+/// The best GPU of the first API that has one that works. The later APIs' drivers are not loaded.
+fn best_gpu(machine: &dyn Machine) -> Result<Device> {
+    let (mut reasons, mut remedies) = (Vec::new(), Vec::new());
+    let mut last_resort = None;
+    for api in Api::ALL {
+        if api == Api::Cuda && !machine.is_cuda_automatic() {
+            last_resort = (machine.is_compiled_in(Name::Api(api)))
+                .then(|| "name `cuda`, which is not tried unasked".to_owned());
+            continue;
+        }
+        match best_adapter(machine, api, |adapter| adapter.kind.is_gpu()) {
+            Ok(device) => return Ok(device),
+            Err(error) => {
+                let Absence { reason, remedy } = Absence::of(error)?;
+                reasons.push(format!("`{}` ({reason})", api.name()));
+                remedies.push(remedy);
+            }
+        }
+    }
+    remedies.extend(last_resort);
+    Err(Error::unavailable(
+        Name::Gpu.to_string(),
+        format!("tried {}", reasons.join(" and ")),
+        remedies.join("; or "),
+    ))
+}
+
+/// An API's first adapter that is allowed and works. Processes that share the machine start at different ones of those
+/// that are of the best kind, so that none gets an integrated GPU beside the others' discrete ones.
+fn best_adapter(machine: &dyn Machine, api: Api, allows: fn(&Adapter) -> bool) -> Result<Device> {
+    let adapters = machine.adapters(api)?;
+    let best = adapters.first().expect("a list of adapters is not empty");
+    let equals = (adapters.iter()).take_while(|adapter| adapter.kind == best.kind);
+    let equals = equals.count();
+    let mut order = Vec::from_iter(0..adapters.len());
+    if best.kind.is_gpu() {
+        order[..equals].rotate_left(machine.turn() % equals);
+    }
+
     let mut passed = Vec::new();
-    for (index, adapter) in machine.adapters()?.iter().enumerate() {
-        let this = Name::Adapter(index);
+    for index in order {
+        let (adapter, this) = (&adapters[index], Name::Adapter(api, index));
         let absence = if allows(adapter) {
-            match machine.open_adapter(index) {
+            match machine.open_adapter(api, index) {
                 Ok(device) => return Ok(device),
                 Err(error) => Absence::of(error)?,
             }
@@ -122,24 +159,23 @@ fn best_adapter(machine: &dyn Machine, name: Name, allows: fn(&Adapter) -> bool)
         passed.push(absence);
     }
     let reasons: Vec<&str> = passed.iter().map(|absence| &*absence.reason).collect();
-    let best = passed.first().expect("a list of adapters is not empty");
     Err(Error::unavailable(
-        name.to_string(),
+        api.name(),
         reasons.join("; "),
-        &best.remedy,
+        &passed[0].remedy,
     ))
 }
 
-fn adapter(machine: &dyn Machine, index: usize) -> Result<Device> {
-    let adapters = machine.adapters()?;
+fn adapter(machine: &dyn Machine, api: Api, index: usize) -> Result<Device> {
+    let adapters = machine.adapters(api)?;
     if index < adapters.len() {
-        return machine.open_adapter(index);
+        return machine.open_adapter(api, index);
     }
     let known: Vec<String> = (adapters.iter().enumerate())
-        .map(|(index, adapter)| format!("`{}` for {}", Name::Adapter(index), adapter.name))
+        .map(|(index, adapter)| format!("`{}` for {}", Name::Adapter(api, index), adapter.name))
         .collect();
     Err(Error::unavailable(
-        Name::Adapter(index).to_string(),
+        Name::Adapter(api, index).to_string(),
         "there is no adapter with that index",
         format!("use {}", known.join(", or ")),
     ))

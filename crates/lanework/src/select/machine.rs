@@ -1,11 +1,14 @@
-//! The runtimes of this build on this hardware. Each device is opened once, when it is first wanted.
+//! The runtimes of this build on this hardware. Each driver is loaded, and each device opened, when it is first wanted.
 
 use std::sync::OnceLock;
 
-use lanework_client::{Device, Result};
+use lanework_client::{Device, DeviceKind, Error, Result};
 
 use super::CpuOptions;
-use super::name::{CpuRuntime, Name};
+use super::name::{Api, CpuRuntime, Name};
+
+/// Whether `auto` and `gpu` take a CUDA device. They do not while that runtime has not run on hardware.
+const CUDA_IS_AUTOMATIC: bool = false;
 
 /// What there is to choose from.
 pub trait Machine {
@@ -15,11 +18,21 @@ pub trait Machine {
     /// The device of a CPU runtime.
     fn open_cpu(&self, runtime: CpuRuntime) -> Result<Device>;
 
-    /// wgpu's adapters, best first, or why there are none. It loads the graphics drivers.
-    fn adapters(&self) -> Result<Vec<Adapter>>;
+    /// An API's adapters, best first, or why there are none. It loads that API's drivers.
+    fn adapters(&self, api: Api) -> Result<Vec<Adapter>>;
 
     /// The device of one of [`Machine::adapters`].
-    fn open_adapter(&self, index: usize) -> Result<Device>;
+    fn open_adapter(&self, api: Api, index: usize) -> Result<Device>;
+
+    /// Whether CUDA is tried without being named.
+    fn is_cuda_automatic(&self) -> bool {
+        CUDA_IS_AUTOMATIC
+    }
+
+    /// This process's place among those that share the machine's GPUs.
+    fn turn(&self) -> usize {
+        0
+    }
 }
 
 /// What is known of an adapter before it is opened.
@@ -27,8 +40,8 @@ pub trait Machine {
 pub struct Adapter {
     /// The hardware's name.
     pub name: String,
-    /// Whether it runs on the CPU.
-    pub is_software: bool,
+    /// What runs its kernels.
+    pub kind: DeviceKind,
 }
 
 pub(super) struct ThisMachine;
@@ -39,8 +52,8 @@ impl Machine for ThisMachine {
     fn is_compiled_in(&self, name: Name) -> bool {
         match name {
             Name::Runtime(CpuRuntime::Mlir) => cfg!(feature = "mlir"),
-            Name::Gpu | Name::Wgpu | Name::Adapter(_) => cfg!(feature = "wgpu"),
-            Name::Auto | Name::Cpu | Name::Runtime(_) => true,
+            Name::Api(api) | Name::Adapter(api, _) => lister(api).is_some(),
+            Name::Auto | Name::Gpu | Name::Cpu | Name::Runtime(_) => true,
         }
     }
 
@@ -50,69 +63,59 @@ impl Machine for ThisMachine {
         DEVICES[runtime as usize].get_or_init(open).clone()
     }
 
-    fn adapters(&self) -> Result<Vec<Adapter>> {
-        wgpu::adapters()
+    fn adapters(&self, api: Api) -> Result<Vec<Adapter>> {
+        Ok(Vec::from_iter(
+            slots(api)?.iter().map(|slot| slot.adapter.clone()),
+        ))
     }
 
-    fn open_adapter(&self, index: usize) -> Result<Device> {
-        wgpu::open(index)
-    }
-}
-
-#[cfg(feature = "wgpu")]
-mod wgpu {
-    use std::sync::OnceLock;
-
-    use lanework_client::{Device, Result};
-
-    use super::{Adapter, Opened};
-
-    pub(super) fn adapters() -> Result<Vec<Adapter>> {
-        let describe = |(adapter, _): &Slot| Adapter {
-            name: adapter.name().into(),
-            is_software: !adapter.kind().is_gpu(),
-        };
-        Ok(slots()?.iter().map(describe).collect())
-    }
-
-    pub(super) fn open(index: usize) -> Result<Device> {
-        let (adapter, device) = &slots()?[index];
-        device
-            .get_or_init(|| adapter.open().map(Device::new))
-            .clone()
-    }
-
-    type Slot = (lanework_wgpu::Adapter, Opened);
-
-    fn slots() -> Result<&'static [Slot]> {
-        static SLOTS: OnceLock<Result<Vec<Slot>>> = OnceLock::new();
-        let list = || {
-            let adapters = lanework_wgpu::adapters()?.into_iter();
-            Ok(adapters.map(|adapter| (adapter, Opened::new())).collect())
-        };
-        SLOTS.get_or_init(list).as_deref().map_err(Clone::clone)
+    fn open_adapter(&self, api: Api, index: usize) -> Result<Device> {
+        let slot = &slots(api)?[index];
+        slot.device.get_or_init(&slot.open).clone()
     }
 }
 
-#[cfg(not(feature = "wgpu"))]
-mod wgpu {
-    use lanework_client::{Device, Error, Result};
+struct Slot {
+    adapter: Adapter,
+    open: Box<dyn Fn() -> Result<Device> + Send + Sync>,
+    device: Opened,
+}
 
-    use super::Adapter;
+fn slots(api: Api) -> Result<&'static [Slot]> {
+    static SLOTS: [OnceLock<Result<Vec<Slot>>>; Api::ALL.len()] = [const { OnceLock::new() }; _];
+    let list = || match lister(api) {
+        Some(list) => list(),
+        None => Err(Error::unavailable(
+            api.name(),
+            format!("this program was built without {}", api.name()),
+            format!("build with Lanework's feature `{}`", api.name()),
+        )),
+    };
+    let slots = SLOTS[api as usize].get_or_init(list);
+    slots.as_deref().map_err(Clone::clone)
+}
 
-    pub(super) fn adapters() -> Result<Vec<Adapter>> {
-        Err(absent())
+/// What lists an API's adapters, if the build has its runtime.
+fn lister(api: Api) -> Option<fn() -> Result<Vec<Slot>>> {
+    // The runtimes' crates have the same functions, but share no trait.
+    macro_rules! lister {
+        ($feature:literal, $runtime:ident) => {
+            cfg_select! {
+                feature = $feature => Some(|| {
+                    let slot = |adapter: $runtime::Adapter| Slot {
+                        adapter: Adapter { name: adapter.name().into(), kind: adapter.kind() },
+                        open: Box::new(move || adapter.open().map(Device::new)),
+                        device: Opened::new(),
+                    };
+                    Ok($runtime::adapters()?.into_iter().map(slot).collect())
+                }),
+                _ => None,
+            }
+        };
     }
-
-    pub(super) fn open(_index: usize) -> Result<Device> {
-        Err(absent())
-    }
-
-    fn absent() -> Error {
-        Error::unavailable(
-            "wgpu",
-            "this program was built without wgpu",
-            "build with Lanework's feature `wgpu`",
-        )
+    match api {
+        Api::Cuda => lister!("cuda", lanework_cuda),
+        Api::Wgpu => lister!("wgpu", lanework_wgpu),
+        Api::OpenCl => lister!("opencl", lanework_opencl),
     }
 }

@@ -27,7 +27,7 @@ pub use report::{DeviceEntry, DeviceReport, DeviceState};
 /// 1. the one that `LANEWORK_DEVICE` names, unless that is unset or empty;
 /// 2. else the one that a `lanework.toml` names, in the current folder, in one above it, or in the user's
 ///    configuration folder;
-/// 3. else the best GPU that works, which is never a software adapter;
+/// 3. else the best GPU that works, which is never a software adapter such as OpenCL's CPU;
 /// 4. else the CPU.
 ///
 /// A device that is named but cannot run is an error, not a fallback. See [`device_named`] for the names. One `tracing`
@@ -63,9 +63,9 @@ pub fn device_choice() -> Result<&'static DeviceChoice> {
 /// | Name | Device |
 /// |---|---|
 /// | `auto` | `gpu` if there is one, else `cpu` |
-/// | `gpu` | The best GPU that works, and never a software adapter |
-/// | `wgpu` | The best of wgpu's adapters that works, be it a software one |
-/// | `wgpu:0`, `wgpu:1`, … | One adapter, as [`devices`] numbers them |
+/// | `gpu` | The best GPU that works, of `wgpu` or else of `opencl`. Never a software adapter, and not yet CUDA |
+/// | `cuda`, `wgpu`, `opencl` | The best of that runtime's adapters that works, be it a software one |
+/// | `cuda:0`, `wgpu:1`, `opencl:2`, … | One adapter, as [`devices`] numbers them |
 /// | `cpu`, or none | Quick code from Cranelift, and then the best there is; or failing that `interpreter` |
 /// | `mlir` | Machine code from MLIR and LLVM, with the feature `mlir` |
 /// | `cranelift` | Machine code from Cranelift |
@@ -73,7 +73,7 @@ pub fn device_choice() -> Result<&'static DeviceChoice> {
 /// | `check` | The interpreter with the [`Checks`](crate::Checks) of `LANEWORK_CHECK`, which finds data races |
 ///
 /// Any other name is an [`Error::UnknownDevice`](crate::Error::UnknownDevice), and a device that cannot run here an
-/// [`Error::Unavailable`](crate::Error::Unavailable). The last five names load no graphics driver.
+/// [`Error::Unavailable`](crate::Error::Unavailable). The last five names load no driver.
 ///
 /// ```
 /// let device = lanework::device_named("check")?;
@@ -88,7 +88,7 @@ pub fn device_named(name: &str) -> Result<Device> {
     choice::open(&ThisMachine, name)
 }
 
-/// Every runtime and adapter, with its state. It opens each of them, and so loads the graphics drivers.
+/// Every runtime and adapter, with its state. It opens each of them, and so loads every driver.
 ///
 /// ```
 /// let report = lanework::devices();
@@ -117,7 +117,7 @@ fn request() -> Result<Option<Request>> {
 pub mod __select {
     pub use super::choice::{Request, choose};
     pub use super::machine::{Adapter, Machine};
-    pub use super::name::{CpuRuntime, Name};
+    pub use super::name::{Api, CpuRuntime, Name};
     pub use super::preference::parse;
     pub use super::report::survey;
 }

@@ -8,8 +8,12 @@ use lanework_client::{Error, Result};
 pub(super) const NAMES: &[&str] = &[
     "auto",
     "gpu",
+    "cuda",
+    "cuda:N",
     "wgpu",
     "wgpu:N",
+    "opencl",
+    "opencl:N",
     "cpu",
     "mlir",
     "cranelift",
@@ -24,17 +28,46 @@ pub enum Name {
     Auto,
     /// The best real GPU.
     Gpu,
-    /// The best adapter of any kind.
-    Wgpu,
-    /// The adapter with this index.
-    Adapter(usize),
+    /// An API's best adapter, of any kind.
+    Api(Api),
+    /// An API's adapter with this index.
+    Adapter(Api, usize),
     /// The best CPU runtime.
     Cpu,
     /// One CPU runtime.
     Runtime(CpuRuntime),
 }
 
-/// A runtime that needs no graphics driver.
+/// A runtime that reaches its devices through drivers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    /// `cuda`.
+    Cuda,
+    /// `wgpu`.
+    Wgpu,
+    /// `opencl`.
+    OpenCl,
+}
+
+impl Api {
+    /// The best first.
+    pub(super) const ALL: [Self; 3] = [Self::Cuda, Self::Wgpu, Self::OpenCl];
+
+    /// The name of the runtime, and of its feature.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cuda => "cuda",
+            Self::Wgpu => "wgpu",
+            Self::OpenCl => "opencl",
+        }
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|api| api.name() == name)
+    }
+}
+
+/// A runtime that needs no driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CpuRuntime {
     /// `cpu`, where it has compilers.
@@ -69,13 +102,15 @@ impl FromStr for Name {
         let name = match parts[..] {
             ["auto"] => Some(Self::Auto),
             ["gpu"] => Some(Self::Gpu),
-            ["wgpu"] => Some(Self::Wgpu),
-            ["wgpu", index] if !index.starts_with('+') => index.parse().ok().map(Self::Adapter),
             ["cpu"] => Some(Self::Cpu),
             ["mlir"] => Some(Self::Runtime(CpuRuntime::Mlir)),
             ["cranelift"] => Some(Self::Runtime(CpuRuntime::Cranelift)),
             ["interpreter"] => Some(Self::Runtime(CpuRuntime::Interpreter)),
             ["check"] => Some(Self::Runtime(CpuRuntime::Check)),
+            [api] => Api::named(api).map(Self::Api),
+            [api, index] if !index.starts_with('+') => Api::named(api)
+                .zip(index.parse().ok())
+                .map(|(api, index)| Self::Adapter(api, index)),
             _ => None,
         };
         name.ok_or_else(|| Error::unknown_device(text.trim(), NAMES))
@@ -87,8 +122,8 @@ impl fmt::Display for Name {
         f.write_str(match self {
             Self::Auto => "auto",
             Self::Gpu => "gpu",
-            Self::Wgpu => "wgpu",
-            Self::Adapter(index) => return write!(f, "wgpu:{index}"),
+            Self::Api(api) => api.name(),
+            Self::Adapter(api, index) => return write!(f, "{}:{index}", api.name()),
             Self::Cpu | Self::Runtime(CpuRuntime::Tiered) => "cpu",
             Self::Runtime(CpuRuntime::Mlir) => "mlir",
             Self::Runtime(CpuRuntime::Cranelift) => "cranelift",

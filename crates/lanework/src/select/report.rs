@@ -6,7 +6,7 @@ use lanework_client::{Device, DeviceInfo, Result};
 
 use super::choice::{self, Absence};
 use super::machine::Machine;
-use super::name::{CpuRuntime, Name};
+use super::name::{Api, CpuRuntime, Name};
 
 /// What [`devices`](crate::devices) has found. `Display` prints all of it, for people.
 #[derive(Clone, Debug)]
@@ -15,7 +15,8 @@ pub struct DeviceReport {
 }
 
 impl DeviceReport {
-    /// wgpu's adapters, or one entry `wgpu` if there are none, and then the CPU runtimes. The best come first.
+    /// The adapters of `cuda`, `wgpu` and `opencl`, with one entry for each of those that has none, and then the CPU
+    /// runtimes. Among each of these the best come first.
     pub fn entries(&self) -> &[DeviceEntry] {
         &self.entries
     }
@@ -82,12 +83,14 @@ pub fn survey(machine: &dyn Machine) -> DeviceReport {
             Err(Absence { remedy, .. }) => DeviceState::NotCompiledIn { remedy },
         },
     };
-    let mut entries = match machine.adapters() {
-        Ok(adapters) => (0..adapters.len())
-            .map(|index| entry(Name::Adapter(index), machine.open_adapter(index)))
-            .collect(),
-        Err(error) => vec![entry(Name::Wgpu, Err(error))],
-    };
+    let mut entries = Vec::new();
+    for api in Api::ALL {
+        let adapter = |index| entry(Name::Adapter(api, index), machine.open_adapter(api, index));
+        match machine.adapters(api) {
+            Ok(adapters) => entries.extend((0..adapters.len()).map(adapter)),
+            Err(error) => entries.push(entry(Name::Api(api), Err(error))),
+        }
+    }
     let names = CpuRuntime::ALL.map(|runtime| match runtime {
         CpuRuntime::Tiered => Name::Cpu,
         _ => Name::Runtime(runtime),

@@ -1,25 +1,48 @@
 //! A machine with any adapters, and without MLIR.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use lanework::__select::{Adapter, CpuRuntime, Machine, Name};
+use lanework::__select::{Adapter, Api, CpuRuntime, Machine, Name};
 use lanework::runtime::{Dispatch, Status, Storage};
 use lanework::{Device, DeviceInfo, DeviceKind, Error, Result, Runtime};
 
-/// An adapter's name is what it does: `soft…` is software, and `…broken`, `…lost` and `…misconfigured` fail to open.
+pub type Adapters = &'static [&'static str];
+
+/// An adapter's name is what it does: `soft…` is software, `built-in…` is integrated, and `…broken`, `…lost` and
+/// `…misconfigured` fail to open.
 #[derive(Default)]
 pub struct Fake {
-    adapters: &'static [&'static str],
-    pub was_listed: Cell<bool>,
+    cuda: Adapters,
+    wgpu: Adapters,
+    opencl: Adapters,
+    pub is_cuda_automatic: bool,
+    pub turn: usize,
+    /// The APIs whose drivers were loaded.
+    pub listed: RefCell<Vec<Api>>,
     pub opened: RefCell<Vec<usize>>,
 }
 
 impl Fake {
-    pub fn with(adapters: &'static [&'static str]) -> Self {
+    /// With adapters of wgpu alone.
+    pub fn with(wgpu: Adapters) -> Self {
+        Self::with_all([&[], wgpu, &[]])
+    }
+
+    pub fn with_all([cuda, wgpu, opencl]: [Adapters; 3]) -> Self {
         Self {
-            adapters,
+            cuda,
+            wgpu,
+            opencl,
             ..Self::default()
+        }
+    }
+
+    fn of(&self, api: Api) -> Adapters {
+        match api {
+            Api::Cuda => self.cuda,
+            Api::Wgpu => self.wgpu,
+            Api::OpenCl => self.opencl,
         }
     }
 }
@@ -27,6 +50,14 @@ impl Fake {
 impl Machine for Fake {
     fn is_compiled_in(&self, name: Name) -> bool {
         name != Name::Runtime(CpuRuntime::Mlir)
+    }
+
+    fn is_cuda_automatic(&self) -> bool {
+        self.is_cuda_automatic
+    }
+
+    fn turn(&self) -> usize {
+        self.turn
     }
 
     fn open_cpu(&self, runtime: CpuRuntime) -> Result<Device> {
@@ -39,30 +70,34 @@ impl Machine for Fake {
         ))))
     }
 
-    fn adapters(&self) -> Result<Vec<Adapter>> {
-        self.was_listed.set(true);
-        if self.adapters.is_empty() {
-            return Err(Error::unavailable("wgpu", "no driver", "install one"));
+    fn adapters(&self, api: Api) -> Result<Vec<Adapter>> {
+        self.listed.borrow_mut().push(api);
+        if self.of(api).is_empty() {
+            return Err(Error::unavailable(api.name(), "no driver", "install one"));
         }
         let adapter = |&name: &&str| Adapter {
             name: name.into(),
-            is_software: name.starts_with("soft"),
+            kind: match name {
+                _ if name.starts_with("soft") => DeviceKind::Software,
+                _ if name.starts_with("built-in") => DeviceKind::IntegratedGpu,
+                _ => DeviceKind::DiscreteGpu,
+            },
         };
-        Ok(self.adapters.iter().map(adapter).collect())
+        Ok(self.of(api).iter().map(adapter).collect())
     }
 
-    fn open_adapter(&self, index: usize) -> Result<Device> {
+    fn open_adapter(&self, api: Api, index: usize) -> Result<Device> {
         self.opened.borrow_mut().push(index);
-        match self.adapters[index] {
+        match self.of(api)[index] {
             name if name.ends_with("broken") => Err(Error::unavailable(
-                "wgpu",
+                api.name(),
                 "it cuts loops short",
                 "update it",
             )),
             "lost" => Err(Error::device_lost("it fell off the bus")),
             "misconfigured" => Err(Error::setting("LANEWORK_DUMP", "?", "name a folder")),
             name => {
-                let mut info = DeviceInfo::new("wgpu", name);
+                let mut info = DeviceInfo::new(api.name(), name);
                 info.name = name.into();
                 info.kind = DeviceKind::DiscreteGpu;
                 info.memory = None;

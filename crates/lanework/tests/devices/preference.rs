@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lanework::__select::{Name, parse};
+use lanework::__select::{Api, Name, parse};
 use lanework::{Error, Result};
 
 use crate::assert_has;
@@ -23,11 +23,15 @@ fn files_of_version_1_keep_their_meaning() {
     ] {
         assert_eq!(
             names(text.as_bytes()),
-            Ok(vec![Name::Adapter(1), Name::Cpu]),
+            Ok(vec![Name::Adapter(Api::Wgpu, 1), Name::Cpu]),
             "{text}"
         );
     }
     assert_eq!(names(b"device = \"gpu\""), Ok(vec![Name::Gpu]));
+    assert_eq!(
+        names(b"device = ['cuda', 'opencl:2']"),
+        Ok(vec![Name::Api(Api::Cuda), Name::Adapter(Api::OpenCl, 2)])
+    );
     for text in ["", "\u{feff}", "version = 1\n# device = \"gpu\"\n"] {
         assert_eq!(names(text.as_bytes()), Ok(vec![]));
     }
@@ -59,9 +63,9 @@ fn a_bad_file_gets_its_line_and_the_cause() {
         ),
         (b"\ndevice = []", 2, "the list of devices is empty"),
         (
-            b"device = [\"cpu\",\n\"cuda\"]",
+            b"device = [\"cpu\",\n\"abacus\"]",
             2,
-            "no device named \"cuda\"\n  use one of: auto",
+            "no device named \"abacus\"\n  use one of: auto",
         ),
         (b"device = \"\"", 1, "no device named \"\""),
         (

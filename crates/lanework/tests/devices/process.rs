@@ -45,7 +45,9 @@ fn the_process_has_one_device() {
         Err(error) => println!("failed: {error}"),
     }
     if let Ok(maps) = fs::read_to_string("/proc/self/maps") {
-        println!("Vulkan is loaded: {}", maps.contains("libvulkan"));
+        let drivers = ["libvulkan", "libOpenCL", "libcuda", "libnvrtc"];
+        let loaded = drivers.into_iter().filter(|name| maps.contains(name));
+        println!("drivers: {:?}", Vec::from_iter(loaded));
     }
 }
 
@@ -122,10 +124,15 @@ fn the_environment_names_the_device() {
         ("CPU", BEST_CPU),
         (" Cranelift\n", "chose cranelift"),
         ("check", "reason=\"LANEWORK_DEVICE asks for `check`\""),
+        ("cuda:99", "failed: the `cuda:99` runtime is not available"),
         ("wgpu:99", "failed: the `wgpu:99` runtime is not available"),
         (
-            "cuda",
-            "failed: there is no device named \"cuda\"\n  use one of: auto, gpu, wgpu",
+            "opencl:99",
+            "failed: the `opencl:99` runtime is not available",
+        ),
+        (
+            "abacus",
+            "failed: there is no device named \"abacus\"\n  use one of: auto, gpu, cuda",
         ),
     ] {
         assert_has(&Home::new().run(&[("LANEWORK_DEVICE", name)]), expected);
@@ -182,12 +189,13 @@ fn without_a_driver_the_cpu_is_chosen_unless_a_gpu_is_named() {
             ("LANEWORK_DEVICE", name),
             ("VK_DRIVER_FILES", "/no/driver.json"),
             ("VK_ICD_FILENAMES", "/no/driver.json"),
+            ("OPENCL_DYLIB_PATH", "/no/loader.so"),
         ])
     };
     let printed = run("");
     assert_has(&printed, BEST_CPU);
-    assert_has(&printed, "there is no working GPU");
-    for name in ["gpu", "wgpu", "wgpu:0"] {
+    assert_has(&printed, "there is no working GPU: tried `wgpu`");
+    for name in ["gpu", "wgpu", "wgpu:0", "opencl", "opencl:0"] {
         assert_has(
             &run(name),
             &format!("failed: the `{name}` runtime is not available"),
@@ -197,14 +205,11 @@ fn without_a_driver_the_cpu_is_chosen_unless_a_gpu_is_named() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn naming_the_cpu_loads_no_graphics_driver() {
+fn naming_the_cpu_loads_no_driver() {
     let home = Home::new();
-    assert_has(
-        &home.run(&[("LANEWORK_DEVICE", "cpu")]),
-        "Vulkan is loaded: false",
-    );
+    assert_has(&home.run(&[("LANEWORK_DEVICE", "cpu")]), "drivers: []");
     home.prefer("project", "device = ['cpu', 'gpu']");
-    assert_has(&home.run(&[]), "Vulkan is loaded: false");
+    assert_has(&home.run(&[]), "drivers: []");
 }
 
 #[test]
@@ -229,7 +234,9 @@ fn the_report_agrees_with_the_names() {
         }
         let is_left_out = match entry.name() {
             "mlir" => !cfg!(feature = "mlir"),
+            "cuda" => !cfg!(feature = "cuda"),
             "wgpu" => !cfg!(feature = "wgpu"),
+            "opencl" => !cfg!(feature = "opencl"),
             _ => false,
         };
         let is_shown_so = matches!(entry.state(), DeviceState::NotCompiledIn { .. });
