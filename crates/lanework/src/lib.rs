@@ -28,8 +28,10 @@
 //!
 //! [`devices()`] lists what can run here, and why the rest cannot. The default features add GPUs: `wgpu` through
 //! Vulkan, Metal or DX12, `opencl` and `cuda`. They build with Rust alone. The feature `mlir` adds the fastest CPU
-//! runtime, and needs LLVM 22.
+//! runtime, and needs LLVM 22. The feature `mpi` adds the module `mpi`, for many processes.
 
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod select;
 
 pub use lanework_array as array;

@@ -9,6 +9,8 @@ mod machine;
 mod name;
 mod preference;
 mod report;
+#[cfg(feature = "mpi")]
+mod seat;
 
 use std::env;
 use std::sync::OnceLock;
@@ -18,9 +20,13 @@ use lanework_client::{Device, Result};
 pub use choice::DeviceChoice;
 use choice::Request;
 pub use cpu::CpuOptions;
-use machine::ThisMachine;
+use machine::{Machine, ThisMachine};
 use name::Name;
 pub use report::{DeviceEntry, DeviceReport, DeviceState};
+#[cfg(feature = "mpi")]
+pub(crate) use seat::Seat;
+
+static CHOICE: OnceLock<Result<DeviceChoice>> = OnceLock::new();
 
 /// The process's device, which the first call chooses:
 ///
@@ -44,18 +50,8 @@ pub fn device() -> Result<Device> {
 /// # Ok::<(), lanework::Error>(())
 /// ```
 pub fn device_choice() -> Result<&'static DeviceChoice> {
-    static CHOICE: OnceLock<Result<DeviceChoice>> = OnceLock::new();
-    let choose = || {
-        let choice = request().and_then(|request| choice::choose(&ThisMachine, request.as_ref()));
-        match &choice {
-            Ok(choice) => {
-                tracing::info!(device = %choice.device(), reason = choice.reason(), "chose a device");
-            }
-            Err(error) => tracing::warn!(%error, "could not choose a device"),
-        }
-        choice
-    };
-    CHOICE.get_or_init(choose).as_ref().map_err(Clone::clone)
+    let choice = CHOICE.get_or_init(|| choose(&ThisMachine));
+    choice.as_ref().map_err(Clone::clone)
 }
 
 /// The device with a name, whatever its case and the spaces around it. Each call gives the same device.
@@ -97,6 +93,18 @@ pub fn device_named(name: &str) -> Result<Device> {
 /// ```
 pub fn devices() -> DeviceReport {
     report::survey(&ThisMachine)
+}
+
+/// Chooses as the user has asked, and tells of it in one event.
+fn choose(machine: &dyn Machine) -> Result<DeviceChoice> {
+    let choice = request().and_then(|request| choice::choose(machine, request.as_ref()));
+    match &choice {
+        Ok(choice) => {
+            tracing::info!(device = %choice.device(), reason = choice.reason(), "chose a device");
+        }
+        Err(error) => tracing::warn!(%error, "could not choose a device"),
+    }
+    choice
 }
 
 /// What the user has asked for. The variable settles it without a look at any file.
