@@ -1,9 +1,9 @@
 //! rustfmt, clippy and rustdoc, with warnings denied.
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use crate::cargo::{cargo, succeeds};
-use crate::{Result, llvm};
+use crate::{Result, llvm, mpi};
 
 /// Runs every check, even after one has failed.
 pub fn run() -> Result<ExitCode> {
@@ -13,20 +13,31 @@ pub fn run() -> Result<ExitCode> {
         Err(missing) => println!("Linting without the MLIR code: {}.", missing.reason),
     }
     let llvm = found.as_ref().ok();
+    let mpi = mpi::find(llvm);
+    mpi::announce(&mpi);
+    let with_all = |verb| {
+        let mut command = cargo(verb, llvm);
+        command.args(mpi.iter().flat_map(mpi::Mpi::arguments));
+        command
+    };
 
     let mut format = cargo("fmt", None);
     format.args(["--all", "--check"]);
-    let clippy = |llvm| {
-        let mut command = cargo("clippy", llvm);
+    let clippy = |mut command: Command| {
         command.args(["--workspace", "--all-targets", "--", "-D", "warnings"]);
         command
     };
-    let mut doc = cargo("doc", llvm);
+    let mut doc = with_all("doc");
     doc.args(["--workspace", "--no-deps"])
         .env("RUSTDOCFLAGS", "-D warnings");
 
-    let mut checks = vec![("rustfmt", format), ("clippy", clippy(None))];
-    checks.extend(llvm.map(|_| ("clippy with MLIR", clippy(llvm))));
+    let mut checks = vec![
+        ("rustfmt", format),
+        ("clippy", clippy(cargo("clippy", None))),
+    ];
+    if llvm.is_some() || mpi.is_ok() {
+        checks.push(("clippy with MLIR or MPI", clippy(with_all("clippy"))));
+    }
     checks.push(("rustdoc", doc));
     let mut failed = Vec::new();
     for (name, mut command) in checks {

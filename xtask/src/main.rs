@@ -1,11 +1,13 @@
 //! The chores of the Lanework workspace: `cargo xtask --help` lists them.
 
 mod accuracy;
+mod apt;
 mod bench;
 mod cargo;
 mod conda;
 mod lint;
 mod llvm;
+mod mpi;
 mod pack;
 mod plant;
 mod program;

@@ -1,12 +1,9 @@
 //! Installs LLVM 22 from Debian's packages, or else from conda-forge's.
 
-use std::process::Command;
-
-use xshell::{Shell, cmd};
+use xshell::Shell;
 
 use super::{CONDA_NAME, Found, Missing, find, setting};
-use crate::cargo::output;
-use crate::{Result, conda};
+use crate::{Result, apt, conda};
 
 const DEBIAN: &[&str] = &[
     "llvm-22-dev",
@@ -53,27 +50,7 @@ pub fn find_or_install(shell: &Shell) -> Found {
 }
 
 fn with_apt(shell: &Shell) -> Result<()> {
-    if output(Command::new("apt-get").arg("--version")).is_none() {
-        return Err("there is no apt-get".into());
-    }
-    let is_root = output(Command::new("id").arg("-u")).is_some_and(|user| user == "0");
-    let (program, before): (_, &[_]) = if is_root {
-        ("env", &[])
-    } else {
-        ("sudo", &["env"])
-    };
-    let apt_get = || {
-        cmd!(
-            shell,
-            "{program} {before...} DEBIAN_FRONTEND=noninteractive apt-get"
-        )
-    };
-    // One stale source fails the update, though the others may have the packages.
-    if let Err(error) = apt_get().arg("update").run() {
-        eprintln!("{error}");
-    }
-    let install = apt_get().args(["install", "--yes", "--no-install-recommends"]);
-    (install.args(DEBIAN).run()).map_err(|_| "apt-get failed".into())
+    apt::install(shell, DEBIAN)
 }
 
 fn with_conda(shell: &Shell) -> Result<()> {

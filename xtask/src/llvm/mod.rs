@@ -179,7 +179,8 @@ fn cxx() -> Command {
     command
 }
 
-fn has_libclang(libraries: &Path) -> bool {
+/// Whether a folder holds libclang.
+pub fn has_libclang(libraries: &Path) -> bool {
     let entries = fs::read_dir(libraries).into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).any(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();

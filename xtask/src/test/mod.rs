@@ -12,7 +12,7 @@ use xshell::Shell;
 use self::matrix::Matrix;
 use self::tally::Tally;
 use crate::cargo::{announce, cargo};
-use crate::{Result, llvm, vulkan};
+use crate::{Result, llvm, mpi, vulkan};
 
 /// The columns of the conformance suite.
 pub const RUNTIMES: [&str; 4] = ["check", "cranelift", "mlir", "wgpu"];
@@ -35,6 +35,12 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
         false => llvm::find(),
     });
     found.iter().for_each(announce);
+    let llvm = found.as_ref().and_then(|found| found.as_ref().ok());
+    let mpi = options.backend.is_none().then(|| match options.install {
+        true => mpi::find_or_install(&shell, llvm),
+        false => mpi::find(llvm),
+    });
+    mpi.iter().for_each(mpi::announce);
     let device = match options.install && runtimes.contains(&"wgpu") {
         true => vulkan::find_or_install(&shell)
             .inspect_err(|error| println!("The test device could not be installed: {error}."))
@@ -45,7 +51,8 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
 
     let folder = shell.create_temp_dir()?;
     let report = folder.path().join("matrix.jsonl");
-    let mut command = cargo("test", found.as_ref().and_then(|found| found.as_ref().ok()));
+    let mut command = cargo("test", llvm);
+    command.args(mpi.iter().flatten().flat_map(mpi::Mpi::arguments));
     command.args(["--workspace", "--no-fail-fast"]);
     command.envs(device.iter().flat_map(vulkan::TestDevice::environment));
     // Tests choose their own devices.
