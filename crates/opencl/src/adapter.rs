@@ -1,6 +1,6 @@
 //! Finding the machine's devices.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, ptr};
 
 use lanework_client::{DeviceInfo, DeviceKind, Error, Result, Runtime};
@@ -12,7 +12,7 @@ use crate::NAME;
 use crate::codes::{Code, checked};
 use crate::describe::describe;
 use crate::library::{Library, answer, text};
-use crate::object::Raw;
+use crate::object::{Object, Raw};
 use crate::queue::Queue;
 
 /// Every device of every platform: discrete GPUs first, CPUs last, and in the same order each time. The list is never empty:
@@ -28,11 +28,13 @@ pub fn adapters() -> Result<Vec<Adapter>> {
 #[derive(Clone)]
 pub struct Adapter {
     pub(crate) cl: &'static Library,
-    pub(crate) platform_id: Raw,
+    platform_id: Raw,
     pub(crate) id: Raw,
     name: String,
     platform: String,
     driver: String,
+    /// All its runtimes share one, since a driver may load its compiler's library anew for each.
+    context: Arc<OnceLock<Object>>,
 }
 
 // SAFETY: any thread may use a platform and a device, which last as long as the process.
@@ -81,10 +83,36 @@ impl Adapter {
         Vendor::new(Queue::open(self, describe(self, change)?)?)
     }
 
+    /// Its context, which lasts as long as the process.
+    pub(crate) fn context(&self) -> Result<&Object, Code> {
+        if let Some(context) = self.context.get() {
+            return Ok(context);
+        }
+        let (cl, properties) = (self.cl, [cl::CL_CONTEXT_PLATFORM, self.platform_id as _, 0]);
+        // SAFETY: the properties end in zero, and there is one device.
+        let context = unsafe {
+            Object::made(cl.release_context, |code| {
+                (cl.create_context)(
+                    properties.as_ptr(),
+                    1,
+                    &self.id,
+                    None,
+                    ptr::null_mut(),
+                    code,
+                )
+            })
+        }?;
+        Ok(self.context.get_or_init(|| context))
+    }
+
     /// The error of a device that cannot be used.
     pub(crate) fn unusable(&self, reason: impl fmt::Display) -> Error {
         let remedy = "update its driver, or run on the CPU with LANEWORK_DEVICE=cpu";
         Error::unavailable(NAME, format!("{self} {reason}"), remedy)
+    }
+
+    pub(crate) fn is_pocl(&self) -> bool {
+        self.platform == "Portable Computing Language"
     }
 
     pub(crate) fn text(&self, what: cl::cl_device_info) -> String {
@@ -128,6 +156,7 @@ impl Adapter {
             name: String::new(),
             platform: text(platform),
             driver: String::new(),
+            context: Arc::default(),
         };
         adapter.name = adapter.text(cl::CL_DEVICE_NAME);
         adapter.driver = adapter.text(cl::CL_DRIVER_VERSION);

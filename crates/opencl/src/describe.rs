@@ -68,18 +68,21 @@ pub(crate) fn describe(
     let [adds_f32, adds_f64] = FLOAT_ATOMICS
         .map(|what| has("cl_ext_float_atomics") && has_device_scope && all_of(what, ADDS));
     let sizes = device.sizes(cl::CL_DEVICE_MAX_WORK_ITEM_SIZES);
+    let is_cpu = all_of(cl::CL_DEVICE_TYPE, cl::CL_DEVICE_TYPE_CPU);
     let mut target = Target {
         dialect: Dialect::OpenCl,
         strict_floats: all_of(
             cl::CL_DEVICE_SINGLE_FP_CONFIG,
             IEEE | cl::CL_FP_FMA | cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
         ),
-        is_cpu: all_of(cl::CL_DEVICE_TYPE, cl::CL_DEVICE_TYPE_CPU),
+        is_cpu,
+        repeats_loads: device.is_pocl(),
         converts_f16: has("cl_khr_fp16") && all_of(cl::CL_DEVICE_HALF_FP_CONFIG, IEEE),
         atomics64,
         adds_f32,
         adds_f64: adds_f64 && has_f64 && atomics64,
-        subgroups: subgroups(device, &has, language),
+        // On a CPU each move through shared memory would be two loops over the group, and PoCL takes minutes to compile many.
+        subgroups: subgroups(device, &has, language).or(is_cpu.then_some(Subgroups::Single)),
         group_sizes: [0, 1, 2]
             .map(|axis| sizes.get(axis).map_or(1, |&size| size.min(1 << 16) as u32)),
         parameter_bytes: device.number(cl::CL_DEVICE_MAX_PARAMETER_SIZE) as usize,

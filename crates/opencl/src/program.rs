@@ -33,7 +33,7 @@ impl Queue {
         // SAFETY: this is one string of that length.
         let program = unsafe {
             Object::made(cl.release_program, |code| {
-                (cl.program_of_source)(self.context.raw, 1, &mut start, &length, code)
+                (cl.program_of_source)(self.context(), 1, &mut start, &length, code)
             })
         };
         self.build(source, program)
@@ -45,7 +45,7 @@ impl Queue {
         let program = unsafe {
             Object::made(cl.release_program, |code| {
                 (cl.program_of_binary)(
-                    self.context.raw,
+                    self.context(),
                     1,
                     &self.device.id,
                     &length,

@@ -1,4 +1,4 @@
-//! An open device, with a context and a queue of its own.
+//! An open device, with a queue of its own.
 
 use std::ffi::c_void;
 use std::ops::Range;
@@ -14,15 +14,11 @@ use opencl_sys::{self as cl, CL_NON_BLOCKING, cl_int};
 use crate::Adapter;
 use crate::codes::checked;
 use crate::describe::Description;
-use crate::object::Object;
+use crate::object::{Object, Raw};
 use crate::program::Program;
-
-/// It keeps its own programs on disk, and compiles each a second time to give its binary.
-const POCL: &str = "Portable Computing Language";
 
 pub(crate) struct Queue {
     queue: Object,
-    pub(crate) context: Object,
     pub(crate) device: Adapter,
     pub(crate) description: Description,
     identity: Option<String>,
@@ -33,14 +29,7 @@ impl Queue {
         let (cl, failed) = (device.cl, |code| {
             device.unusable(format!("cannot be opened: {code}"))
         });
-        let properties = [cl::CL_CONTEXT_PLATFORM, device.platform_id as _, 0];
-        // SAFETY: the properties end in zero, and there is one device.
-        let context = unsafe {
-            Object::made(cl.release_context, |code| {
-                (cl.create_context)(properties.as_ptr(), 1, &device.id, None, null_mut(), code)
-            })
-        };
-        let context = context.map_err(failed)?;
+        let context = device.context().map_err(failed)?;
         // SAFETY: the device is the context's.
         let queue = unsafe {
             Object::made(cl.release_queue, |code| {
@@ -54,11 +43,15 @@ impl Queue {
         );
         Ok(Self {
             queue: queue.map_err(failed)?,
-            context,
             device: device.clone(),
             description,
-            identity: (device.platform() != POCL).then_some(identity),
+            // PoCL keeps its own programs on disk, and compiles each a second time to give its binary.
+            identity: (!device.is_pocl()).then_some(identity),
         })
+    }
+
+    pub(crate) fn context(&self) -> Raw {
+        self.device.context().expect("it was opened").raw
     }
 
     /// Has the device start on what is queued. That cannot be taken back, so a failure loses the device.
@@ -96,7 +89,7 @@ unsafe impl Driver for Queue {
         let buffer = unsafe {
             Object::made(cl.release_buffer, |code| {
                 (cl.create_buffer)(
-                    self.context.raw,
+                    self.context(),
                     cl::CL_MEM_READ_WRITE,
                     bytes,
                     null_mut(),
