@@ -81,8 +81,7 @@ pub(crate) fn describe(
         atomics64,
         adds_f32,
         adds_f64: adds_f64 && has_f64 && atomics64,
-        // On a CPU each move through shared memory would be two loops over the group, and PoCL takes minutes to compile many.
-        subgroups: subgroups(device, &has, language).or(is_cpu.then_some(Subgroups::Single)),
+        subgroups: subgroups(device, &has, language, is_cpu),
         group_sizes: [0, 1, 2]
             .map(|axis| sizes.get(axis).map_or(1, |&size| size.min(1 << 16) as u32)),
         parameter_bytes: device.number(cl::CL_DEVICE_MAX_PARAMETER_SIZE) as usize,
@@ -149,11 +148,18 @@ fn subgroups(
     device: &Adapter,
     has: &dyn Fn(&str) -> bool,
     language: (u32, u32),
+    is_cpu: bool,
 ) -> Option<Subgroups> {
-    if has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size") {
+    // PoCL's own are barriers of the whole group, which one subgroup cannot reach without the others.
+    if has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size") && !device.is_pocl() {
         let sizes = device.sizes(cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL);
-        let size = [16, 32, 8].into_iter().find(|size| sizes.contains(size))?;
-        return Some(Subgroups::Intel(size as u32));
+        if let Some(size) = [16, 32, 8].into_iter().find(|size| sizes.contains(size)) {
+            return Some(Subgroups::Intel(size as u32));
+        }
+    }
+    // Each move through shared memory would be two more loops over the group.
+    if is_cpu {
+        return Some(Subgroups::Single);
     }
     // A wavefront has 32 or 64 lanes, as the compiler chooses.
     let has_wavefronts = has("cl_amd_device_attribute_query")

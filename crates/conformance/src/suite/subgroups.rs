@@ -195,8 +195,11 @@ fn shuffles_find_the_greatest(device: &Device) -> Result<()> {
             .unwrap() as u32
     };
     same("places", &places.to_vec()?, (0..64).map(place));
-    let around =
-        |i: usize| (i.saturating_sub(1).max(first(i)) | (i ^ 2) << 8 | (first(i) + 3) << 16) as u32;
+    // An item that names a lane which does not exist gets its own value.
+    let from = |i: usize, other: usize| if first(other) == first(i) { other } else { i };
+    let around = |i: usize| {
+        (from(i, i.saturating_sub(1)) | from(i, i ^ 2) << 8 | from(i, first(i) + 3) << 16) as u32
+    };
     same("neighbours", &neighbours.to_vec()?, (0..64).map(around));
     Ok(())
 }
@@ -308,7 +311,8 @@ fn a_fault_stops_the_lanes_that_wait_for_it(device: &Device) -> Result<()> {
         out[at] = x[at.subgroup_shuffle(left, 3) as usize];
     }
     let mut steps = vec![1; 64];
-    steps[0] = 0;
+    // Item 0 leaves the loop only with lane 3, if there is one.
+    steps[0] = u32::from(size_in(device, &[32]) < 4);
     let (mut out, x) = (device.zeros::<u32>(64)?, device.zeros::<u32>(1)?);
     follow(&mut out, &device.upload(&steps)?, &x).launch(64)?;
     let Err(Error::Fault(fault)) = out.to_vec() else {
