@@ -131,21 +131,31 @@ impl Post {
     pub(super) fn collect(&self, ticket: Ticket, call: &str) -> Result<Letter> {
         let (rank, peer) = (self.rank, ticket.peer);
         let mut next_probe = PROBES[0];
+        // The ranks that wait in a row for this one. Only the longest row is passed on, and one probe at a time.
+        let mut longest: Option<Vec<Note>> = None;
         self.wait(|state, waited| {
             if let Some(letter) = state.arrived.remove(&ticket) {
                 return Ok(Some(letter));
             }
-            let own = || Note::new(rank, format!("waits in `{call}` for rank {peer}"));
-            let mut chains = state.stuck_chains();
             if waited >= next_probe {
                 next_probe = waited + waited.min(PROBES[1]);
-                chains.push(Vec::new());
+                longest.get_or_insert_default();
             }
-            for mut chain in chains {
+            for chain in state.stuck_chains() {
                 if let Some(first) = chain.iter().position(|note| note.rank == rank) {
                     return Err(deadlock(&chain[first..]));
                 }
-                chain.push(own());
+                longest = longest
+                    .take()
+                    .into_iter()
+                    .chain([chain])
+                    .max_by_key(Vec::len);
+            }
+            if let Some(mut chain) = longest.take_if(|_| !state.wire.is_probing()) {
+                chain.push(Note::new(
+                    rank,
+                    format!("waits in `{call}` for rank {peer}"),
+                ));
                 state.wire.send(Letter {
                     is_probe: true,
                     ..Letter::new(ticket, chain)
@@ -197,7 +207,7 @@ impl Post {
 
     /// Once no letter is on its way, sees the last ones off, and refuses a buffer that no call has received.
     pub(super) fn close(&self) -> Result<()> {
-        self.wait(|state, _| Ok(state.wire.is_idle().then_some(())))?;
+        self.wait(|state, _| Ok((!state.wire.is_probing()).then_some(())))?;
         let Some((ticket, mut letter)) = self.state().arrived.pop_first() else {
             return Ok(());
         };
@@ -222,7 +232,7 @@ impl Post {
                 Err(error) => return Err(state.failure.insert(error).clone()),
             }
             // MPI may move only a little of a letter in each call.
-            let is_eager = waited < SPIN || !state.wire.is_idle();
+            let is_eager = waited < SPIN || state.wire.is_busy();
             drop(state);
             match is_eager {
                 true => thread::yield_now(),
@@ -266,7 +276,7 @@ impl State {
     fn advance_if_busy(&mut self) -> bool {
         let is_busy = |state: &Self| {
             let is_due = state.due.len() > state.abandoned.len();
-            is_due || !state.unread.is_empty() || !state.wire.is_idle()
+            is_due || !state.unread.is_empty() || state.wire.is_busy()
         };
         is_busy(self) && self.advance().is_ok() && is_busy(self)
     }

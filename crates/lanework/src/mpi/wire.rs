@@ -57,12 +57,17 @@ impl Wire {
     /// Starts to send a letter to its ticket's peer.
     pub(super) fn send(&mut self, letter: Letter) {
         let (to, on) = (letter.ticket.peer as c_int, self.communicator.as_raw());
+        // A synchronous send stays incomplete until it is received, so probes do not pile up at a rank that is busy.
+        let send = match letter.is_probe {
+            true => ffi::MPI_Issend,
+            false => ffi::MPI_Isend,
+        };
         let start = |bytes: &[u8], tag| {
             let (at, count) = (bytes.as_ptr().cast(), bytes.len() as c_int);
             // SAFETY: the bytes are on the heap, where the transfer keeps them unchanged.
             unsafe {
                 let mut request = ffi::RSMPI_REQUEST_NULL;
-                ffi::MPI_Isend(at, count, ffi::RSMPI_UINT8_T, to, tag, on, &mut request);
+                send(at, count, ffi::RSMPI_UINT8_T, to, tag, on, &mut request);
                 request
             }
         };
@@ -98,8 +103,14 @@ impl Wire {
         (self.outgoing.iter()).any(|transfer| !transfer.letter.is_probe)
     }
 
-    pub(super) fn is_idle(&self) -> bool {
-        self.outgoing.is_empty() && self.incoming.is_empty()
+    /// Whether such a letter is leaving or arriving.
+    pub(super) fn is_busy(&self) -> bool {
+        self.is_sending() || !self.incoming.is_empty()
+    }
+
+    /// Whether a probe has yet to be taken in by its receiver.
+    pub(super) fn is_probing(&self) -> bool {
+        (self.outgoing.iter()).any(|transfer| transfer.letter.is_probe)
     }
 
     /// Its sum over all ranks is the number of letters on their way.

@@ -29,6 +29,10 @@ const SETTINGS: &[(&str, &str)] = &[
     ("HWLOC_COMPONENTS", "-gl,-opencl"),
     // A container may forbid one process to read another's memory. This way a long message also needs both ends' calls.
     ("OMPI_MCA_btl_vader_single_copy_mechanism", "none"),
+    // These make gigabytes quick: large fragments, and huge pages.
+    ("OMPI_MCA_btl_vader_max_send_size", "1048576"),
+    ("OMPI_MCA_btl_vader_segment_size", "16777216"),
+    ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
     // There may be more ranks than cores.
     ("OMPI_MCA_mpi_yield_when_idle", "1"),
     (BINDING, "none"),
