@@ -160,24 +160,6 @@ impl fmt::Debug for Adapter {
     }
 }
 
-/// What the runtime would say of an A100, for compiling kernels without one.
-pub fn typical_device() -> DeviceInfo {
-    let adapter = Adapter {
-        device: 0,
-        ordinal: 0,
-        driver: Version(12, 0),
-        capability: Version(8, 0),
-        resident_items: 108 * 2048,
-        name: "A100".into(),
-        is_integrated: false,
-        is_prohibited: false,
-        memory: 40 << 30,
-        group_items: 1024,
-        shared_bytes: 163 << 10,
-    };
-    adapter.info()
-}
-
 fn find() -> Result<Vec<Adapter>> {
     let api = Api::get()?;
     // SAFETY: 0 is the only flag.
@@ -205,6 +187,12 @@ fn find() -> Result<Vec<Adapter>> {
         let none = || Error::unavailable(NAME, "NVIDIA's driver shows no GPU", remedy);
         return Err(failure.map_or_else(none, Failure::unavailable));
     }
-    all.sort_by_key(|adapter| (adapter.check().is_err(), adapter.is_integrated));
+    all.sort_by_key(|gpu| {
+        (
+            gpu.capability < OLDEST_GPU,
+            gpu.is_prohibited,
+            gpu.is_integrated,
+        )
+    });
     Ok(all)
 }

@@ -20,14 +20,14 @@ mod driver;
 mod functions;
 #[doc(hidden)]
 pub mod nvrtc;
+mod pointers;
 mod program;
 mod version;
 
 use lanework_client::{Result, Runtime};
 
-#[doc(hidden)]
-pub use adapter::typical_device;
 pub use adapter::{Adapter, adapters};
+pub use pointers::{Queue, with_pointers};
 
 /// The runtime's name.
 const NAME: &str = "cuda";
