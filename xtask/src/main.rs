@@ -8,6 +8,7 @@ mod conda;
 mod lint;
 mod llvm;
 mod mpi;
+mod nvrtc;
 mod pack;
 mod plant;
 mod program;
@@ -39,7 +40,7 @@ fn cli() -> Command {
         .arg(arg!(--verify "Compares the result with a plain-Rust version of the pipeline"));
     let test = Command::new("test")
         .about("Runs every test, and prints the matrix of runtimes")
-        .arg(arg!(--install "Installs what is missing, from Debian's packages or conda-forge's"))
+        .arg(arg!(--install "Installs what is missing, from Debian's packages, conda-forge's or NVIDIA's wheel"))
         .arg(
             arg!(--backend <NAME> "Runs only this runtime's conformance tests")
                 .value_parser(test::RUNTIMES),

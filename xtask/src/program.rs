@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stderr};
 use std::process::{Command, ExitCode};
 
 use crate::cargo::{announce, build_targets, cargo};
-use crate::{Result, llvm, vulkan};
+use crate::{Result, llvm, nvrtc, vulkan};
 
 /// Builds a binary in release mode and runs it. It reports its own errors.
 pub fn run(binary: &str, args: &[OsString]) -> Result<ExitCode> {
@@ -32,6 +32,7 @@ fn run_as(profile: &str, binary: &str, args: &[OsString]) -> Result<ExitCode> {
     let status = Command::new(program)
         .args(args)
         .envs(device.iter().flat_map(vulkan::TestDevice::environment))
+        .envs(nvrtc::environment())
         .status()?;
     match status.code() {
         Some(code) => Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from)),

@@ -15,6 +15,8 @@ struct Row {
     counts: Option<Counts>,
     /// Why tests did not run, or else the adapter that they ran on.
     note: String,
+    /// Whether other tests stand in for those that did not run.
+    is_excused: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -46,13 +48,14 @@ impl Matrix {
             let text = |key| line.and_then(|line| line[key].as_str()).unwrap_or_default();
             let note = match (counts, text("reason")) {
                 (None, _) => "no report: the suite crashed or did not build",
-                (_, "") if runtime == "wgpu" => text("device"),
+                (_, "") if matches!(runtime, "wgpu" | "cuda") => text("device"),
                 (_, reason) => reason,
             };
             Row {
                 runtime: runtime.to_owned(),
                 counts,
                 note: note.split_whitespace().collect::<Vec<_>>().join(" "),
+                is_excused: false,
             }
         };
         Self {
@@ -65,6 +68,16 @@ impl Matrix {
         for row in &mut self.rows {
             if row.runtime == runtime && row.counts.is_some_and(|counts| counts.not_run > 0) {
                 reason.clone_into(&mut row.note);
+            }
+        }
+    }
+
+    /// Says what was done in place of a runtime's tests, if they did not run. They are then not required.
+    pub fn stand_in(&mut self, runtime: &str, done: &str) {
+        for row in &mut self.rows {
+            if row.runtime == runtime && row.counts.is_some_and(|counts| counts.not_run > 0) {
+                row.note = format!("{done}. {}", row.note);
+                row.is_excused = true;
             }
         }
     }
@@ -84,6 +97,7 @@ impl Matrix {
     pub fn not_run(&self) -> Vec<&str> {
         let ran = |counts: Counts| counts.not_run == 0 && counts.passed + counts.failed > 0;
         let rows = self.rows.iter().filter(|row| !row.counts.is_some_and(ran));
+        let rows = rows.filter(|row| !row.is_excused);
         rows.map(|row| row.runtime.as_str()).collect()
     }
 }
@@ -127,5 +141,17 @@ mlir              0        0        0        8  built without LLVM
 wgpu              5        3        0        0  llvmpipe
 ";
         assert_eq!(matrix.to_string(), expected);
+    }
+
+    #[test]
+    fn a_stand_in_excuses_only_tests_that_did_not_run() {
+        let mut matrix = Matrix::new(&["cranelift", "mlir", "wgpu"], REPORT);
+        for runtime in ["cranelift", "mlir", "wgpu"] {
+            matrix.stand_in(runtime, "compiled");
+        }
+        assert_eq!(matrix.not_run(), ["cranelift"]);
+        let text = matrix.to_string();
+        assert!(text.contains("0        8  compiled. built without LLVM"));
+        assert_eq!(text.matches("compiled").count(), 1);
     }
 }

@@ -12,10 +12,10 @@ use xshell::Shell;
 use self::matrix::Matrix;
 use self::tally::Tally;
 use crate::cargo::{announce, cargo};
-use crate::{Result, llvm, mpi, vulkan};
+use crate::{Result, llvm, mpi, nvrtc, vulkan};
 
 /// The columns of the conformance suite.
-pub const RUNTIMES: [&str; 4] = ["check", "cranelift", "mlir", "wgpu"];
+pub const RUNTIMES: [&str; 5] = ["check", "cranelift", "mlir", "wgpu", "cuda"];
 
 /// What to run.
 pub struct Options<'a> {
@@ -48,6 +48,10 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
         false => vulkan::find(),
     };
     device.iter().for_each(|device| println!("{device}"));
+    if options.install && runtimes.contains(&"cuda") {
+        nvrtc::install(&shell)
+            .unwrap_or_else(|error| println!("NVRTC could not be installed: {error}."));
+    }
 
     let folder = shell.create_temp_dir()?;
     let report = folder.path().join("matrix.jsonl");
@@ -55,18 +59,25 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     command.args(mpi.iter().flatten().flat_map(mpi::Mpi::arguments));
     command.args(["--workspace", "--no-fail-fast"]);
     command.envs(device.iter().flat_map(vulkan::TestDevice::environment));
+    command.envs(nvrtc::environment());
     // Tests choose their own devices.
     command
         .env("LANEWORK_MATRIX_REPORT", &report)
         .env_remove("LANEWORK_DEVICE");
     if let Some(name) = options.backend {
+        command.args((name == "cuda").then_some("--test=cuda"));
         command.args(["--test", "conformance", "--", &format!("{name}::")]);
     }
-    let (tally, succeeded) = count(&mut command)?;
+    let (mut tally, succeeded) = count(&mut command)?;
 
     let mut matrix = Matrix::new(&runtimes, &fs::read_to_string(report).unwrap_or_default());
     if let Some(Err(missing)) = &found {
         matrix.explain("mlir", &format!("{}: {}", missing.reason, missing.remedy));
+    }
+    if let Some(nvrtc) = tally.nvrtc.take() {
+        // Few machines have a GPU, so it is enough that the kernels compile. The tests of that count if they are ignored.
+        matrix.stand_in("cuda", &nvrtc);
+        tally.ignored.retain(|name| !name.starts_with("cuda::"));
     }
     let failures = tally.failures(succeeded && matrix.is_complete());
     let not_run = matrix.not_run();

@@ -8,6 +8,8 @@ pub struct Tally {
     pub passed: u64,
     /// The tests that were ignored, but for examples in the docs and those that another chore runs.
     pub ignored: Vec<String>,
+    /// What the target `cuda` says that NVRTC did.
+    pub nvrtc: Option<String>,
     failed: u64,
     /// Whether a binary has started and not yet given its result.
     running: bool,
@@ -42,6 +44,7 @@ impl Tally {
             {
                 self.ignored.push(name.to_owned());
             }
+            ["nvrtc:", ref said @ ..] => self.nvrtc = Some(said.join(" ")),
             _ => {}
         }
     }

@@ -37,6 +37,8 @@ enum Kind {
     Interpreter,
     Jit,
     Gpu,
+    /// A runtime on a vendor's driver, which compiles C.
+    Vendor,
 }
 
 #[derive(Default)]
@@ -58,6 +60,9 @@ pub fn all() -> Vec<Column> {
             lanework_mlir::runtime().map(Device::new)
         }),
         Column::new("wgpu", Kind::Gpu, gpu::open),
+        Column::new("cuda", Kind::Vendor, || {
+            lanework_cuda::runtime().map(Device::new)
+        }),
     ]
 }
 
@@ -85,7 +90,7 @@ impl Column {
         let suite = suite.iter().filter(|test| match self.kind {
             // To compare the interpreter with itself would show nothing.
             Kind::Interpreter => !test.is_generated(),
-            Kind::Jit => true,
+            Kind::Jit | Kind::Vendor => true,
             Kind::Gpu => !test.needs_strict_floats(),
         });
         let run = |test: Test| move |device: &Device| Ok(test.run(device)?);

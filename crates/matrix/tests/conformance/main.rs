@@ -2,7 +2,7 @@
 //!
 //! | Tests | What they do |
 //! |---|---|
-//! | `RUNTIME::MODULE::TEST` | The suite on `check`, `cranelift`, `mlir` or `wgpu` |
+//! | `RUNTIME::MODULE::TEST` | The suite on `check`, `cranelift`, `mlir`, `wgpu` or `cuda` |
 //! | `cranelift::stopgap::MODULE::TEST` | The suite on the code that the device `cpu` starts on |
 //! | `wgpu::without_64_bits::MODULE::TEST` | A part of the suite, with `f64` and 64-bit integers taken away |
 //! | `wgpu::without_subgroups::MODULE::TEST` | The tests of subgroups, which then go through shared memory |

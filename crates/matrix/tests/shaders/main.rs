@@ -13,6 +13,8 @@
 
 mod languages;
 mod record;
+#[path = "../recorder/mod.rs"]
+mod recorder;
 mod snapshots;
 mod spirv;
 
