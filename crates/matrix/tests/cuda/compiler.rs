@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, fmt};
 
 use lanework_client::{Error, Result};
@@ -15,48 +14,50 @@ const ARCHITECTURES: [Architecture; 2] = [Architecture::Real(80), Architecture::
 /// The most kernels in a program.
 const BATCH: usize = 64;
 
+/// It makes NVRTC several times as fast. Releases before 12.9 lack it.
+const HASTY: &[&str] = &["--Ofast-compile=max"];
+
 pub struct Compiler {
     nvrtc: Nvrtc,
+    is_thorough: bool,
     options: &'static [&'static str],
-    /// The texts that have been taken on.
-    known: Mutex<HashSet<String>>,
-    kernels: AtomicUsize,
-    variants: AtomicUsize,
+    /// The texts of each kernel that has been taken on.
+    known: Mutex<HashSet<Vec<String>>>,
 }
 
 impl Compiler {
     pub fn new(nvrtc: Nvrtc) -> Self {
-        const HASTY: &[&str] = &["--Ofast-compile=max"];
-        // Releases before 12.9 lack the option.
-        let is_hasty = env::var_os("LANEWORK_NVRTC_OPTIMISE").is_none_or(|value| value != "1")
-            && nvrtc.compile("", "", ARCHITECTURES[0], HASTY).is_ok();
+        let is_thorough = env::var_os("LANEWORK_NVRTC_THOROUGH").is_some_and(|value| value == "1");
+        let is_hasty = !is_thorough && nvrtc.compile("", "", ARCHITECTURES[0], HASTY).is_ok();
         Self {
             nvrtc,
+            is_thorough,
             options: if is_hasty { HASTY } else { &[] },
             known: Mutex::default(),
-            kernels: AtomicUsize::new(0),
-            variants: AtomicUsize::new(0),
         }
     }
 
-    /// Assembles the variants of some kernels, but for those that another test has taken on.
-    pub fn assemble(&self, kernels: Vec<Vec<Source>>) -> Result<(), Failed> {
-        let mut sources = Vec::new();
-        for mut variants in kernels {
-            let mut known = self.known.lock().expect("nothing panics");
-            variants.retain(|source| known.insert(source.text.clone()));
-            self.kernels.fetch_add(variants.len().min(1), Relaxed);
-            sources.append(&mut variants);
-        }
-        self.variants.fetch_add(sources.len(), Relaxed);
-        for batch in sources.chunks(BATCH) {
-            if let Err(failure) = self.together(batch) {
-                // The culprit alone makes a better message.
-                for source in batch {
-                    let alone = self.together(std::slice::from_ref(source));
-                    alone.map_err(|error| format!("{error}\n{}", source.text))?;
+    /// Assembles some kernels, but for those that another test has taken on. The versions of each are one without checks, one
+    /// with 32-bit indices and one with 64-bit indices.
+    pub fn assemble(&self, mut kernels: Vec<Vec<Source>>) -> Result<(), Failed> {
+        kernels.retain(|versions| {
+            let texts = versions.iter().map(|source| source.text.clone()).collect();
+            self.known.lock().expect("nothing panics").insert(texts)
+        });
+        for (architecture, version) in ARCHITECTURES.into_iter().zip([1, 2]) {
+            let sources: Vec<_> = match self.is_thorough {
+                true => kernels.iter().flatten().collect(),
+                false => kernels.iter().map(|versions| &versions[version]).collect(),
+            };
+            for batch in sources.chunks(BATCH) {
+                if let Err(failure) = self.together(batch, architecture) {
+                    // The culprit alone makes a better message.
+                    for source in batch {
+                        let alone = self.together(&[source], architecture);
+                        alone.map_err(|error| format!("{error}\n{}", source.text))?;
+                    }
+                    return Err(failure.into());
                 }
-                return Err(failure.into());
             }
         }
         Ok(())
@@ -82,39 +83,37 @@ impl Compiler {
                 group: [1; 3],
                 dynamic_shared_bytes: 0,
             };
-            let error = self.together(&[broken]).err().ok_or("it was accepted")?;
+            let error = self
+                .together(&[&broken], ARCHITECTURES[0])
+                .err()
+                .ok_or("it was accepted")?;
             assert!(error.to_string().contains(complaint), "{error}");
         }
         Ok(())
     }
 
     /// Assembles one program, in which each source has a namespace and an entry of its own.
-    fn together(&self, sources: &[Source]) -> Result<()> {
-        let part = |(n, Source { entry, text, .. }): (usize, &Source)| {
+    fn together(&self, sources: &[&Source], architecture: Architecture) -> Result<()> {
+        let part = |(n, Source { entry, text, .. }): (usize, &&Source)| {
             format!(
                 "namespace part_{n} {{\n#define {entry} entry_{n}_\n{text}\n#undef {entry}\n}}\n"
             )
         };
-        let (name, program) = (&sources[0].name, sources.iter().enumerate().map(part));
-        let program: String = program.collect();
-        for architecture in ARCHITECTURES {
-            let image = (self.nvrtc).compile(name, &program, architecture, self.options)?;
-            let image = String::from_utf8_lossy(&image);
-            if !(0..sources.len()).all(|n| image.contains(&format!(".text.entry_{n}_"))) {
-                return Err(Error::compile("cuda", name, "an entry has no machine code"));
-            }
+        let name = &sources[0].name;
+        let program: String = sources.iter().enumerate().map(part).collect();
+        let image = (self.nvrtc).compile(name, &program, architecture, self.options)?;
+        let image = String::from_utf8_lossy(&image);
+        match (0..sources.len()).all(|n| image.contains(&format!(".text.entry_{n}_"))) {
+            true => Ok(()),
+            false => Err(Error::compile("cuda", name, "an entry has no machine code")),
         }
-        Ok(())
     }
 }
 
 impl fmt::Display for Compiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kernels, variants) = (self.kernels.load(Relaxed), self.variants.load(Relaxed));
+        let kernels = self.known.lock().expect("nothing panics").len();
         let (nvrtc, [a, b]) = (&self.nvrtc, ARCHITECTURES);
-        write!(
-            f,
-            "{kernels} kernels in {variants} variants, by {nvrtc} for {a} and {b}"
-        )
+        write!(f, "{kernels} kernels, by {nvrtc} for {a} and {b}")
     }
 }

@@ -2,14 +2,14 @@
 //!
 //! | Tests | What they do |
 //! |---|---|
-//! | `compiled::cuda::MODULE` | Each variant of C that the module's launches could need becomes machine code for sm_80 and sm_90 |
+//! | `compiled::cuda::MODULE::PART` | Each kernel of some of a module's tests is assembled, unoptimised: with 32-bit indices for sm_80, and with 64-bit ones for sm_90 |
 //! | `compiled::cuda::as_the_runtime_does` | A kernel is compiled with the runtime's options alone, and keeps its floats strict |
 //! | `compiled::cuda::refuses_broken_code` | Shows that the others can fail |
 //!
 //! | Setting | Effect |
 //! |---|---|
 //! | `LANEWORK_NVRTC=PATH` | NVRTC's library or its folder. Without an NVRTC the tests are ignored |
-//! | `LANEWORK_NVRTC_OPTIMISE=1` | Optimises every kernel as the runtime does, which takes minutes |
+//! | `LANEWORK_NVRTC_THOROUGH=1` | Assembles every version of each kernel for both, optimised as the runtime has it done. It takes many minutes |
 
 mod compiler;
 #[path = "../recorder/mod.rs"]
@@ -52,8 +52,10 @@ fn main() -> ExitCode {
         modules.entry(module.into()).or_default().push(test);
     }
     for (module, tests) in modules {
-        let body = move |compiler: &Compiler| compiler.assemble(kernels(&tests)?);
-        trials.push(trial(&module, Box::new(body)));
+        for (part, tests) in tests.chunks(8).map(Vec::from).enumerate() {
+            let body = move |compiler: &Compiler| compiler.assemble(kernels(&tests)?);
+            trials.push(trial(&format!("{module}::{part}"), Box::new(body)));
+        }
     }
 
     let arguments = Arguments::from_args();
@@ -73,7 +75,7 @@ fn main() -> ExitCode {
     conclusion.exit_code()
 }
 
-/// The variants of each kernel that some tests launch.
+/// The versions of each kernel that some tests launch.
 fn kernels(tests: &[Test]) -> Result<Vec<Vec<Source>>, Failed> {
     let (sender, kernels) = channel();
     for &test in tests {
@@ -84,9 +86,9 @@ fn kernels(tests: &[Test]) -> Result<Vec<Vec<Source>>, Failed> {
                 .expect("nothing panics")
                 .insert(Key::of(dispatch))
             {
-                let variants = sources(dispatch, &Target::cuda());
+                let versions = sources(dispatch, &Target::cuda());
                 sender
-                    .send(variants)
+                    .send(versions)
                     .expect("the receiver outlives the test");
             }
         })?;

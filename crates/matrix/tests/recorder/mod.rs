@@ -12,7 +12,7 @@ pub fn run(
     strict_floats: bool,
     see: impl Fn(&Dispatch<'_>) + Send + Sync + 'static,
 ) -> Result<(), String> {
-    let inner = lanework_cranelift::runtime().map_err(|error| error.to_string())?;
+    let inner = lanework_cranelift::stopgaps().map_err(|error| error.to_string())?;
     let device = Device::new(Recorder {
         inner,
         strict_floats,
