@@ -12,6 +12,7 @@ mod nvrtc;
 mod pack;
 mod plant;
 mod program;
+mod symbols;
 mod test;
 mod vulkan;
 

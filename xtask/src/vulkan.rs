@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use xshell::Shell;
 
-use crate::{Result, conda};
+use crate::{Result, conda, symbols};
 
 /// The name of the installation.
 const NAME: &str = "vulkan";
@@ -44,9 +44,12 @@ pub fn find() -> Option<TestDevice> {
 
 /// Finds the installation, making it first if it is missing.
 pub fn find_or_install(shell: &Shell) -> Result<TestDevice> {
-    if let Some(found) = find() {
-        return Ok(found);
-    }
+    let device = find().map_or_else(|| install(shell), Ok)?;
+    symbols::isolate_llvm(&device.prefix.join("lib"))?;
+    Ok(device)
+}
+
+fn install(shell: &Shell) -> Result<TestDevice> {
     if !cfg!(target_os = "linux") {
         return Err("it is set up only on Linux".into());
     }
