@@ -42,6 +42,8 @@ pub use lanework_client::{
     Prefetch, Profile, Race, RaceScope, RawBuffer, RawLaunch, Result, Runtime, Shape, ToDevice,
     Touch, TouchKind, UnwrittenRead, Widest, WithFloats, Zeros, capture_output, runtime,
 };
+#[cfg(feature = "cuda")]
+pub use lanework_cuda as cuda;
 pub use lanework_ir as ir;
 pub use lanework_lang::__facade::{Data, ToDevice, device, function, kernel};
 #[doc(hidden)]
