@@ -17,6 +17,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use lanework_client::{Device, Result};
+use lanework_conformance::Outcome;
 use lanework_lang::{Item, kernel};
 use libtest_mimic::{Arguments, Trial};
 
@@ -49,8 +50,7 @@ fn main() -> ExitCode {
             test().expect("the test gets no error");
         } else {
             let (_, test) = suite.find(|(name, _)| *name == wanted).expect("a test");
-            let device = open().expect("the simulated GPU opens");
-            test.run(&device).expect("the test passes");
+            passes(&test);
         }
         return ExitCode::SUCCESS;
     }
@@ -75,6 +75,13 @@ fn main() -> ExitCode {
 
 fn open() -> Result<Device> {
     lanework_cuda::runtime().map(Device::new)
+}
+
+/// The simulated GPU lacks nothing, so a refusal is a failure.
+fn passes(test: &lanework_conformance::Test) {
+    let outcome = test.run(&open().expect("the simulated GPU opens"));
+    let passed = matches!(outcome, Ok(Outcome::Passed));
+    assert!(passed, "{}: {outcome:?}", test.name());
 }
 
 /// Asserts that something failed with a message that holds some words.

@@ -9,7 +9,7 @@ use lanework_client::{Device, Element, Result, Zeros};
 use lanework_cuda::adapters;
 
 use crate::simulation::{current_context, folder, function, get, set, set_variable};
-use crate::{add, open};
+use crate::{add, open, passes};
 
 crate::tests![
     fills_stay_within_their_ranges,
@@ -136,9 +136,7 @@ fn some_of_the_suite_passes() -> Result<()> {
         "limits::atomics_of_64_bits_only_in_shared_memory",
     ] {
         let test = suite.iter().find(|test| test.name() == name);
-        let outcome = test.expect("the suite has it").run(&open()?);
-        let passed = matches!(outcome, Ok(lanework_conformance::Outcome::Passed));
-        assert!(passed, "{name}: {outcome:?}");
+        passes(test.expect("the suite has it"));
     }
     Ok(())
 }
