@@ -7,6 +7,7 @@ use std::{fs, thread};
 
 use lanework_client::{Device, Element, Result, Zeros};
 use lanework_cuda::adapters;
+use lanework_lang::{Atomic, Item, kernel};
 
 use crate::simulation::{current_context, folder, function, get, set, set_variable};
 use crate::{add, open, passes};
@@ -19,6 +20,7 @@ crate::tests![
     everything_is_given_back,
     launches_are_timed_by_events,
     binaries_are_kept_on_disk,
+    atomic_sums_keep_subnormals,
     some_of_the_suite_passes,
 ];
 
@@ -125,6 +127,24 @@ fn binaries_are_kept_on_disk() -> Result<()> {
         assert_eq!(get("nvrtcCompileProgram calls"), compilations);
     }
     assert!(fs::exists(cache).is_ok_and(|exists| exists));
+    Ok(())
+}
+
+/// CUDA's own atomic addition flushes them.
+fn atomic_sums_keep_subnormals() -> Result<()> {
+    #[kernel]
+    fn accumulate(at: Item, sums: &[Atomic<f32>], terms: &[f32]) {
+        sums[at].fetch_add(terms[at]);
+    }
+    let (least, normal) = (f32::from_bits(1), f32::MIN_POSITIVE);
+    let (sums, terms) = (
+        [0.0, least, normal + least, least],
+        [least, normal, -normal, 1.0],
+    );
+    let device = open()?;
+    let mut buffer = device.upload(&sums)?;
+    accumulate(&mut buffer, &device.upload(&terms)?).launch(4)?;
+    assert_eq!(buffer.to_vec()?, [least, normal + least, least, 1.0]);
     Ok(())
 }
 
