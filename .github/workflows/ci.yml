@@ -32,6 +32,15 @@ jobs:
           - name: wgpu, on lavapipe
             run: ci/test --backend wgpu
             conda: true
+          - name: opencl, on PoCL
+            run: ci/test --backend opencl
+            conda: true
+          - name: opencl, on Intel's CPU runtime
+            run: LANEWORK_OPENCL=intel ci/test --backend opencl
+            conda: true
+          - name: cuda, compiled and not run
+            run: ci/test --backend cuda
+            conda: true
           - name: every test, and the lint
             run: ci/test && ci/lint
             conda: true
@@ -40,7 +49,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: ci/setup
-      # Lavapipe comes from conda-forge.
+      # Lavapipe and the OpenCL drivers come from conda-forge.
       - if: matrix.conda
         uses: mamba-org/setup-micromamba@v2
         with:

@@ -5,16 +5,10 @@ use std::process::ExitCode;
 
 use xshell::Shell;
 
-use crate::{Result, conda, program};
+use crate::{Result, conda, opencl, program};
 
 /// An installation, under the name that the benchmarks look for, and its packages.
 type Peer = (&'static str, &'static [&'static str]);
-
-/// In one installation their dependencies would hold Intel's runtime to an old version.
-const OPENCL: &[Peer] = &[
-    ("opencl-intel", &["intel-opencl-rt>=2026.2", "ocl-icd"]),
-    ("opencl-pocl", &["pocl-cpu>=7.1", "ocl-icd"]),
-];
 
 const ARRAY: &[Peer] = &[
     ("openblas", &["libopenblas>=0.3.30=*pthreads*"]),
@@ -24,7 +18,7 @@ const ARRAY: &[Peer] = &[
 /// Runs a subcommand of `bench`.
 pub fn run(benchmark: &str, mut args: Vec<OsString>) -> Result<ExitCode> {
     let peers = match benchmark {
-        "kernels" | "latency" => OPENCL,
+        "kernels" | "latency" | "opencl" => opencl::DRIVERS,
         "array" => ARRAY,
         _ => &[],
     };
@@ -32,11 +26,13 @@ pub fn run(benchmark: &str, mut args: Vec<OsString>) -> Result<ExitCode> {
         args.retain(|arg| arg != "--install");
         install(peers)?;
     }
-    if benchmark == "gpu" {
-        args.splice(..0, ["--runner=wgpu".into(), "--runner=wgsl".into()]);
-        return program::run("bench-kernels", &args);
-    }
-    program::run(&format!("bench-{benchmark}"), &args)
+    let runners = match benchmark {
+        "gpu" => ["--runner=wgpu", "--runner=wgsl"],
+        "opencl" => ["--runner=opencl", "--runner=cl"],
+        _ => return program::run(&format!("bench-{benchmark}"), &args),
+    };
+    args.splice(..0, runners.map(OsString::from));
+    program::run("bench-kernels", &args)
 }
 
 fn install(peers: &[Peer]) -> Result<()> {

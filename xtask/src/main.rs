@@ -9,6 +9,7 @@ mod lint;
 mod llvm;
 mod mpi;
 mod nvrtc;
+mod opencl;
 mod pack;
 mod plant;
 mod program;
@@ -75,13 +76,17 @@ fn cli() -> Command {
         "gpu",
         "Times the workloads on wgpu, beside hand-written WGSL: [--json FILE] [CASE]...",
     );
+    let opencl = passing_on(
+        "opencl",
+        "Times the workloads on OpenCL, beside hand-written OpenCL C: [--install] [--json FILE] [CASE]...",
+    );
     let compile = passing_on(
         "compile",
         "Times compiling kernels of 1,000 and 10,000 operations: [--runner NAME]... [SHAPE]...",
     );
     let bench = Command::new("bench")
         .about("Runs a benchmark in release mode")
-        .subcommands([kernels, latency, scaling, array, gpu, compile])
+        .subcommands([kernels, latency, scaling, array, gpu, opencl, compile])
         .subcommand_required(true)
         .arg_required_else_help(true);
     let fuzz = passing_on(

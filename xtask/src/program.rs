@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stderr};
 use std::process::{Command, ExitCode};
 
 use crate::cargo::{announce, build_targets, cargo};
-use crate::{Result, llvm, nvrtc, vulkan};
+use crate::{Result, llvm, nvrtc, opencl, vulkan};
 
 /// Builds a binary in release mode and runs it. It reports its own errors.
 pub fn run(binary: &str, args: &[OsString]) -> Result<ExitCode> {
@@ -22,6 +22,7 @@ fn run_as(profile: &str, binary: &str, args: &[OsString]) -> Result<ExitCode> {
     announce(&found);
     let device = vulkan::find();
     device.iter().for_each(|device| println!("{device}"));
+    let driver = opencl::find(false)?;
     let mut build = cargo("build", found.as_ref().ok());
     // The first build takes minutes, so a person sees its progress.
     build.args((!stderr().is_terminal()).then_some("--quiet"));
@@ -32,6 +33,7 @@ fn run_as(profile: &str, binary: &str, args: &[OsString]) -> Result<ExitCode> {
     let status = Command::new(program)
         .args(args)
         .envs(device.iter().flat_map(vulkan::TestDevice::environment))
+        .envs(driver.iter().flat_map(opencl::TestDriver::environment))
         .envs(nvrtc::environment())
         .status()?;
     match status.code() {

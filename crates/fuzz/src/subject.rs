@@ -20,6 +20,12 @@ pub enum Subject {
     Mlir,
     /// The wgpu runtime, on the best adapter
     Wgpu,
+    /// The OpenCL runtime, on the best device
+    Opencl,
+    /// The OpenCL runtime with the indices of a GPU, even on a CPU
+    Narrow,
+    /// The CUDA runtime, on the best GPU
+    Cuda,
 }
 
 impl Subject {
@@ -35,6 +41,14 @@ impl Subject {
             Self::Mlir => lanework_mlir::runtime().map(Device::new),
             #[cfg(feature = "runtimes")]
             Self::Wgpu => lanework_wgpu::runtime().map(Device::new),
+            #[cfg(feature = "runtimes")]
+            Self::Opencl => lanework_opencl::runtime().map(Device::new),
+            #[cfg(feature = "runtimes")]
+            Self::Narrow => lanework_opencl::adapters()?[0]
+                .open_with(|target, _| target.is_cpu = false)
+                .map(Device::new),
+            #[cfg(feature = "runtimes")]
+            Self::Cuda => lanework_cuda::adapters()?[0].open().map(Device::new),
             #[cfg(not(feature = "runtimes"))]
             _ => Err(lanework_client::Error::unavailable(
                 self.to_string(),

@@ -14,5 +14,6 @@ mod wgsl;
 mod workload;
 
 pub use case::{Case, Job, JobResult, Work, Wrong};
+pub use opencl::OpenCl;
 pub use wgsl::{Wgsl, WgslError};
 pub use workload::{Size, Workload};

@@ -4,17 +4,17 @@ use std::iter::zip;
 use std::ptr;
 use std::rc::Rc;
 
+use lanework::DeviceInfo;
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
-use opencl3::device::{CL_DEVICE_TYPE_CPU, Device, get_all_devices};
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device, get_all_devices};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::platform::Platform;
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
-use crate::twin::Twin;
-use crate::{Job, JobResult};
+use crate::{Case, Job, JobResult};
 
 /// A blank line ends each kernel and helper, and none has one inside.
 const SOURCES: [&str; 2] = [
@@ -22,17 +22,38 @@ const SOURCES: [&str; 2] = [
     include_str!("../peers/extra.cl"),
 ];
 
-/// The first CPU device that OpenCL's loader finds. The loader is opened at run time.
-pub(crate) struct OpenCl {
+/// A device that runs the hand-written OpenCL C. The loader is opened at run time.
+pub struct OpenCl {
     queue: Rc<CommandQueue>,
     context: Context,
     device: Device,
 }
 
 impl OpenCl {
-    pub fn open() -> JobResult<Self> {
+    /// Opens the first CPU that the loader finds.
+    pub(crate) fn open() -> JobResult<Self> {
         let devices = get_all_devices(CL_DEVICE_TYPE_CPU)?;
-        let device = Device::new(*devices.first().ok_or("OpenCL finds no CPU device")?);
+        Self::on(Device::new(
+            *devices.first().ok_or("OpenCL finds no CPU device")?,
+        ))
+    }
+
+    /// Opens the device and the driver of one of Lanework's.
+    pub fn beside(ours: &DeviceInfo) -> JobResult<Self> {
+        for device in get_all_devices(CL_DEVICE_TYPE_ALL)?
+            .into_iter()
+            .map(Device::new)
+        {
+            if device.name()?.trim() == ours.name
+                && ours.description.ends_with(device.driver_version()?.trim())
+            {
+                return Self::on(device);
+            }
+        }
+        Err(format!("OpenCL does not find {}", ours.description).into())
+    }
+
+    fn on(device: Device) -> JobResult<Self> {
         let context = Context::from_device(&device)?;
         Ok(Self {
             queue: Rc::new(CommandQueue::create_default(&context, 0)?),
@@ -41,6 +62,7 @@ impl OpenCl {
         })
     }
 
+    /// The driver, and its threads.
     pub fn description(&self) -> JobResult<String> {
         Ok(format!(
             "{} {}, {} threads",
@@ -51,7 +73,8 @@ impl OpenCl {
     }
 
     /// Compiles the kernel with this name, and copies its arguments, which are set once.
-    pub fn load(&self, name: &str, twin: &Twin) -> JobResult<Box<dyn Job>> {
+    pub fn load(&self, name: &str, case: &Case) -> JobResult<Box<dyn Job>> {
+        let twin = case.twin();
         let program = Program::create_and_build_from_source(&self.context, &source_of(name), "")?;
         let kernel = Kernel::create(&program, name)?;
         let mut buffers = Vec::new();

@@ -24,6 +24,8 @@ struct Counts {
     passed: u64,
     /// Tests of what the device lacks, which got the error that says so.
     refused: u64,
+    /// Reduced cases of the driver's own bugs, which failed as they are known to.
+    known: u64,
     failed: u64,
     not_run: u64,
 }
@@ -41,6 +43,7 @@ impl Matrix {
                 Some(Counts {
                     passed: line["passed"].as_u64()?,
                     refused: line["refused"].as_u64()?,
+                    known: line["known"].as_u64().unwrap_or(0),
                     failed: line["failed"].as_u64()?,
                     not_run: line["not_run"].as_u64()?,
                 })
@@ -48,7 +51,7 @@ impl Matrix {
             let text = |key| line.and_then(|line| line[key].as_str()).unwrap_or_default();
             let note = match (counts, text("reason")) {
                 (None, _) => "no report: the suite crashed or did not build",
-                (_, "") if matches!(runtime, "wgpu" | "cuda") => text("device"),
+                (_, "") if matches!(runtime, "wgpu" | "opencl" | "cuda") => text("device"),
                 (_, reason) => reason,
             };
             Row {
@@ -87,10 +90,10 @@ impl Matrix {
         self.rows.iter().all(|row| row.counts.is_some())
     }
 
-    /// The tests that were refused, on all runtimes.
-    pub fn refused(&self) -> u64 {
+    /// The tests that were refused or met a known bug, on all runtimes.
+    pub fn expected(&self) -> u64 {
         let counts = self.rows.iter().filter_map(|row| row.counts);
-        counts.map(|counts| counts.refused).sum()
+        counts.map(|counts| counts.refused + counts.known).sum()
     }
 
     /// The runtimes that ran no test, or not all of them.
@@ -104,12 +107,12 @@ impl Matrix {
 
 impl fmt::Display for Matrix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "runtime      passed  refused   failed  not run")?;
+        writeln!(f, "runtime      passed  refused    known   failed  not run")?;
         for row in &self.rows {
             let cells = match row.counts {
-                Some(all) => [all.passed, all.refused, all.failed, all.not_run]
+                Some(all) => [all.passed, all.refused, all.known, all.failed, all.not_run]
                     .map(|count| count.to_string()),
-                None => ["-"; 4].map(str::to_owned),
+                None => ["-"; 5].map(str::to_owned),
             };
             let cells = cells.map(|cell| format!("{cell:>9}")).concat();
             let line = format!("{:<10}{cells}  {}", row.runtime, row.note);
@@ -132,13 +135,13 @@ mod tests {
         let matrix = Matrix::new(&["check", "cranelift", "mlir", "wgpu"], REPORT);
         assert!(!matrix.is_complete());
         assert_eq!(matrix.not_run(), ["cranelift", "mlir"]);
-        assert_eq!(matrix.refused(), 3);
+        assert_eq!(matrix.expected(), 3);
         let expected = "\
-runtime      passed  refused   failed  not run
-check             7        0        1        0
-cranelift         -        -        -        -  no report: the suite crashed or did not build
-mlir              0        0        0        8  built without LLVM
-wgpu              5        3        0        0  llvmpipe
+runtime      passed  refused    known   failed  not run
+check             7        0        0        1        0
+cranelift         -        -        -        -        -  no report: the suite crashed or did not build
+mlir              0        0        0        0        8  built without LLVM
+wgpu              5        3        0        0        0  llvmpipe
 ";
         assert_eq!(matrix.to_string(), expected);
     }

@@ -12,10 +12,10 @@ use xshell::Shell;
 use self::matrix::Matrix;
 use self::tally::Tally;
 use crate::cargo::{announce, cargo};
-use crate::{Result, llvm, mpi, nvrtc, vulkan};
+use crate::{Result, llvm, mpi, nvrtc, opencl, vulkan};
 
 /// The columns of the conformance suite.
-pub const RUNTIMES: [&str; 5] = ["check", "cranelift", "mlir", "wgpu", "cuda"];
+pub const RUNTIMES: [&str; 6] = ["check", "cranelift", "mlir", "wgpu", "opencl", "cuda"];
 
 /// What to run.
 pub struct Options<'a> {
@@ -48,6 +48,8 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
         false => vulkan::find(),
     };
     device.iter().for_each(|device| println!("{device}"));
+    let driver = opencl::find(options.install && runtimes.contains(&"opencl"))?;
+    driver.iter().for_each(|driver| println!("{driver}"));
     if options.install && runtimes.contains(&"cuda") {
         nvrtc::install(&shell)
             .unwrap_or_else(|error| println!("NVRTC could not be installed: {error}."));
@@ -59,6 +61,7 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     command.args(mpi.iter().flatten().flat_map(mpi::Mpi::arguments));
     command.args(["--workspace", "--no-fail-fast"]);
     command.envs(device.iter().flat_map(vulkan::TestDevice::environment));
+    command.envs(driver.iter().flat_map(opencl::TestDriver::environment));
     command.envs(nvrtc::environment());
     // Tests choose their own devices.
     command
@@ -98,8 +101,8 @@ pub fn run(options: &Options<'_>) -> Result<ExitCode> {
         };
         println!("Required, but not run: {what}.");
     }
-    // The test harness knows no refusals, and counts them as passed.
-    let passed = tally.passed.saturating_sub(matrix.refused());
+    // The test harness knows neither refusals nor the bugs of drivers, and counts them as passed.
+    let passed = tally.passed.saturating_sub(matrix.expected());
     println!("{passed} passed, {failures} failed");
     Ok(ExitCode::from(u8::from(failures > 0 || unmet)))
 }

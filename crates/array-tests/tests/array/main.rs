@@ -32,6 +32,7 @@ use libtest_mimic::{Arguments, Trial};
 
 use self::support::Test;
 
+/// `LANEWORK_ARRAY_DEVICE` names one device to take their place.
 const RUNTIMES: [&str; 5] = ["check", "cranelift", "mlir", "wgpu", "wgpu::modest"];
 
 const MODULES: &[&[Test]] = &[
@@ -70,7 +71,11 @@ const MODEST: &[&str] = &[
 
 fn main() -> ExitCode {
     let mut trials = Vec::new();
-    for runtime in RUNTIMES {
+    let named = std::env::var("LANEWORK_ARRAY_DEVICE").ok();
+    for runtime in named
+        .as_deref()
+        .map_or(RUNTIMES.to_vec(), |name| vec![name])
+    {
         let device = match runtime {
             "wgpu::modest" => {
                 lanework::device_named("wgpu").and_then(|whole| guises::modest(&whole.info().name))

@@ -10,7 +10,7 @@ use lanework_conformance::{Outcome, Test};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::{Value, json};
 
-use crate::{gpu, huge, same_bits};
+use crate::{gpu, huge, known, opencl, same_bits};
 
 type Open = fn() -> Result<Device>;
 
@@ -21,6 +21,7 @@ pub struct Column {
     open: Open,
     /// The description of its device, or why it cannot run here.
     device: Result<String, String>,
+    strict_floats: bool,
     selected: usize,
     counts: Arc<Counts>,
 }
@@ -30,6 +31,12 @@ pub struct Variant {
     pub name: &'static str,
     pub open: Open,
     pub runs: fn(&Test) -> bool,
+}
+
+/// Whether a test's name starts with one of some prefixes.
+pub fn is_among(test: &Test, prefixes: &[&str]) -> bool {
+    let name = test.name();
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +53,8 @@ struct Counts {
     started: AtomicUsize,
     passed: AtomicUsize,
     refused: AtomicUsize,
+    /// The driver's own bugs, which showed as expected.
+    known: AtomicUsize,
 }
 
 pub fn all() -> Vec<Column> {
@@ -60,6 +69,7 @@ pub fn all() -> Vec<Column> {
             lanework_mlir::runtime().map(Device::new)
         }),
         Column::new("wgpu", Kind::Gpu, gpu::open),
+        Column::new("opencl", Kind::Vendor, opencl::open),
         Column::new("cuda", Kind::Vendor, || {
             lanework_cuda::runtime().map(Device::new)
         }),
@@ -68,7 +78,11 @@ pub fn all() -> Vec<Column> {
 
 impl Column {
     fn new(name: &'static str, kind: Kind, open: Open) -> Self {
-        let device = match open() {
+        let device = open();
+        let strict_floats = device
+            .as_ref()
+            .map_or(kind != Kind::Gpu, |device| device.info().strict_floats);
+        let device = match device {
             Ok(device) => Ok(device.info().description.clone()),
             Err(Error::Unavailable { reason, remedy, .. }) => Err(format!("{reason}: {remedy}")),
             // Any other error is left for the tests to fail with.
@@ -79,6 +93,7 @@ impl Column {
             kind,
             open,
             device,
+            strict_floats,
             selected: 0,
             counts: Arc::default(),
         }
@@ -90,8 +105,7 @@ impl Column {
         let suite = suite.iter().filter(|test| match self.kind {
             // To compare the interpreter with itself would show nothing.
             Kind::Interpreter => !test.is_generated(),
-            Kind::Jit | Kind::Vendor => true,
-            Kind::Gpu => !test.needs_strict_floats(),
+            _ => self.strict_floats || !test.needs_strict_floats(),
         });
         let run = |test: Test| move |device: &Device| Ok(test.run(device)?);
         let compare =
@@ -112,10 +126,12 @@ impl Column {
             let name = "huge::fault_in_an_item_past_two_to_the_32";
             trials.push(self.trial(name, self.open, huge::fault_in_an_item_past_two_to_the_32));
         }
-        if self.kind == Kind::Jit {
+        if self.kind != Kind::Interpreter && self.strict_floats {
             for &(name, job) in same_bits::JOBS {
                 trials.push(self.trial(&format!("same_bits::{name}"), self.open, compare(job)));
             }
+        }
+        if self.kind == Kind::Jit {
             for count in [1, 3, 8] {
                 let again =
                     move |_: &Device| with_threads(runtime, count).map(|()| Outcome::Passed);
@@ -132,12 +148,25 @@ impl Column {
                 trials.push(self.trial(&name, open, compare(job)));
             }
         }
-        if self.kind == Kind::Gpu {
-            for variant in gpu::VARIANTS {
-                for &test in suite.clone().filter(|test| (variant.runs)(test)) {
-                    let name = format!("{}::{}", variant.name, test.name());
-                    trials.push(self.trial(&name, variant.open, run(test)));
-                }
+        let variants = match runtime {
+            "wgpu" => gpu::VARIANTS,
+            "opencl" => opencl::VARIANTS,
+            _ => &[],
+        };
+        for variant in variants {
+            for &test in suite.clone().filter(|test| (variant.runs)(test)) {
+                let name = format!("{}::{}", variant.name, test.name());
+                trials.push(self.trial(&name, variant.open, run(test)));
+            }
+        }
+        if runtime == "opencl" {
+            for bug in known::BUGS {
+                let counts = self.counts.clone();
+                let show = move |device: &Device| {
+                    counts.known.fetch_add(bug.shows(device)?.into(), Relaxed);
+                    Ok(Outcome::Passed)
+                };
+                trials.push(self.trial(&format!("known::{}", bug.name), known::open, show));
             }
         }
         self.selected = trials
@@ -169,13 +198,15 @@ impl Column {
             started,
             passed,
             refused,
+            known,
         } = &*self.counts;
-        let [started, passed, refused] =
-            [started, passed, refused].map(|count| count.load(Relaxed));
+        let [started, passed, refused, known] =
+            [started, passed, refused, known].map(|count| count.load(Relaxed));
         json!({
             "runtime": self.name,
             "device": self.device.as_deref().unwrap_or_default(),
-            "passed": passed,
+            "passed": passed - known,
+            "known": known,
             "refused": refused,
             "failed": started - passed - refused,
             "not_run": self.selected - started,

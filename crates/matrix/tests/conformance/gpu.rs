@@ -3,10 +3,9 @@
 use std::sync::OnceLock;
 
 use lanework_client::{Device, Result};
-use lanework_conformance::Test;
 use lanework_wgpu::{Adapter, Restrictions};
 
-use crate::columns::Variant;
+use crate::columns::{Variant, is_among};
 
 pub const VARIANTS: &[Variant] = &[
     Variant {
@@ -101,9 +100,4 @@ fn adapter() -> Result<&'static Adapter> {
     static ADAPTERS: OnceLock<Result<Vec<Adapter>>> = OnceLock::new();
     let adapters = ADAPTERS.get_or_init(lanework_wgpu::adapters);
     Ok(&adapters.as_ref().map_err(Clone::clone)?[0])
-}
-
-fn is_among(test: &Test, prefixes: &[&str]) -> bool {
-    let name = test.name();
-    prefixes.iter().any(|prefix| name.starts_with(prefix))
 }

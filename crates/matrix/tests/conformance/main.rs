@@ -2,13 +2,16 @@
 //!
 //! | Tests | What they do |
 //! |---|---|
-//! | `RUNTIME::MODULE::TEST` | The suite on `check`, `cranelift`, `mlir`, `wgpu` or `cuda` |
+//! | `RUNTIME::MODULE::TEST` | The suite on `check`, `cranelift`, `mlir`, `wgpu`, `opencl` or `cuda` |
 //! | `cranelift::stopgap::MODULE::TEST` | The suite on the code that the device `cpu` starts on |
 //! | `wgpu::without_64_bits::MODULE::TEST` | A part of the suite, with `f64` and 64-bit integers taken away |
 //! | `wgpu::without_subgroups::MODULE::TEST` | The tests of subgroups, which then go through shared memory |
 //! | `wgpu::small::MODULE::TEST` | A part of the suite, with small limits and no immediates |
+//! | `opencl::narrow::MODULE::TEST` | A part of the suite, with the 32-bit indices of a GPU |
+//! | `opencl::bare::MODULE::TEST` | A part of the suite, with no extension, groups in rows and few arguments |
+//! | `opencl::known::BUG` | A driver's own bug shows on that driver, and on no other |
 //! | `RUNTIME::huge::TEST` | Launch more than 2³² items |
-//! | `RUNTIME::same_bits::TEST` | Compare a JIT's floats with the interpreter's |
+//! | `RUNTIME::same_bits::TEST` | Compare strict floats with the interpreter's |
 //! | `RUNTIME::threads::COUNT` | Do that again in a process with so many threads |
 //! | `passes::each::MODULE::TEST` | The suite on the interpreter, after each pass in turn |
 //! | `passes::lowered::MODULE::TEST` | The suite on the interpreter, lowered for each of six targets |
@@ -23,6 +26,8 @@
 mod columns;
 mod gpu;
 mod huge;
+mod known;
+mod opencl;
 mod passes;
 mod same_bits;
 

@@ -214,7 +214,7 @@ impl Engine {
     fn run_once(&self, name: &str, case: &Case) -> Result<(Box<dyn Job>, Vec<f64>)> {
         let mut job = match self {
             Self::Lanework(device) => case.load(device)?,
-            Self::OpenCl(opencl) => opencl.load(name, case.twin())?,
+            Self::OpenCl(opencl) => opencl.load(name, case)?,
         };
         job.run()?;
         let output = job.output()?;

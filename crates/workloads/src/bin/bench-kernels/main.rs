@@ -1,4 +1,4 @@
-//! Verifies and times the workloads on Lanework's runtimes, on its peers, and as hand-written WGSL.
+//! Verifies and times the workloads on Lanework's runtimes, on its peers, and as hand-written WGSL and OpenCL C.
 
 mod chart;
 mod machine;
@@ -113,8 +113,12 @@ fn bench(options: &Options) -> Result<()> {
     for name in &compared {
         write!(out, "{:>16}", format!("peer/{name}"))?;
     }
-    let rivals = names.ends_with(&["wgpu", "wgsl"]);
-    writeln!(out, "{}", if rivals { "   wgpu/wgsl" } else { "" })?;
+    let are_both_here = |pair: &[&str; 2]| pair.iter().all(|name| names.contains(name));
+    let rivals = Vec::from_iter(runner::RIVALS.into_iter().filter(are_both_here));
+    for pair in &rivals {
+        write!(out, "{:>12}", pair.join("/"))?;
+    }
+    writeln!(out)?;
 
     let (mut refusals, mut failures) = (Vec::new(), Vec::new());
     for (number, workload) in (1..).zip(&workloads) {
@@ -153,20 +157,30 @@ fn bench(options: &Options) -> Result<()> {
                 None => write!(out, "{:16}", "")?,
             }
         }
-        if let Some(ratio) = against_wgsl(&row) {
-            write!(out, "{ratio:>12.2}")?;
+        for &pair in &rivals {
+            match against_rival(&row, pair) {
+                Some(ratio) => write!(out, "{ratio:>12.2}")?,
+                None => write!(out, "{:12}", "")?,
+            }
         }
         writeln!(out)?;
         report.rows.push(row);
     }
 
-    let ratios = Vec::from_iter(report.rows.iter().filter_map(against_wgsl));
-    let (count, all) = (ratios.len(), workloads.len());
-    if let Some(mean) = geometric_mean(ratios) {
-        writeln!(
-            out,
-            "\nGeometric mean of wgpu/wgsl: {mean:.2}, over {count} of {all} kernels"
-        )?;
+    for pair in rivals {
+        let ratios = Vec::from_iter(
+            report
+                .rows
+                .iter()
+                .filter_map(|row| against_rival(row, pair)),
+        );
+        let (names, count, all) = (pair.join("/"), ratios.len(), workloads.len());
+        if let Some(mean) = geometric_mean(ratios) {
+            writeln!(
+                out,
+                "\nGeometric mean of {names}: {mean:.2}, over {count} of {all} kernels"
+            )?;
+        }
     }
     if options.peers {
         publish(&report, &options.out.join(stem), out)?;
@@ -181,8 +195,8 @@ fn bench(options: &Options) -> Result<()> {
     }
 }
 
-fn against_wgsl(row: &Row) -> Option<f64> {
-    Some(row.ms("wgpu")? / row.ms("wgsl")?)
+fn against_rival(row: &Row, [ours, theirs]: [&str; 2]) -> Option<f64> {
+    Some(row.ms(ours)? / row.ms(theirs)?)
 }
 
 /// Measures the machine, and writes the table and the chart.

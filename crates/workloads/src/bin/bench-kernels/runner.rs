@@ -4,12 +4,15 @@ use std::io::Write;
 
 use lanework::{Device, DeviceKind};
 use lanework_workloads::harness::{PEERS, Task, Worker, median, progress, timed, turn};
-use lanework_workloads::{Case, Job, Size, Wgsl, WgslError};
+use lanework_workloads::{Case, Job, OpenCl, Size, Wgsl, WgslError};
 
 use crate::Result;
 
-/// Lanework's runtimes, and then the hand-written WGSL.
-pub const NAMES: [&str; 4] = ["mlir", "cranelift", "wgpu", "wgsl"];
+/// Lanework's runtimes, and the hand-written WGSL and OpenCL C.
+pub const NAMES: [&str; 7] = ["mlir", "cranelift", "cuda", "wgpu", "wgsl", "opencl", "cl"];
+
+/// A runtime, and the hand-written kernels that run on the same device and driver.
+pub const RIVALS: [[&str; 2]; 2] = [["wgpu", "wgsl"], ["opencl", "cl"]];
 
 /// Those that are used unless others are asked for.
 pub const ON_THE_CPU: [&str; 2] = ["mlir", "cranelift"];
@@ -24,6 +27,7 @@ pub struct Runner {
 enum Engine {
     Lanework(Device),
     Wgsl(Box<Wgsl>),
+    Cl(OpenCl),
     Peer(Worker),
 }
 
@@ -45,7 +49,8 @@ pub fn open(asked: &[String], out: &mut impl Write) -> Result<Vec<Runner>> {
     let (mut runners, mut software) = (Vec::new(), false);
     for name in NAMES.into_iter().filter(is_wanted) {
         let not_run = |error: &dyn std::error::Error| format!("{name}: not run: {error}");
-        let device = match lanework::device_named(if name == "wgsl" { "wgpu" } else { name }) {
+        let pair = RIVALS.iter().find(|pair| pair.contains(&name));
+        let device = match lanework::device_named(pair.map_or(name, |pair| pair[0])) {
             Ok(device) => device,
             Err(error) if asked.is_empty() => {
                 writeln!(out, "{}", not_run(&error))?;
@@ -59,6 +64,10 @@ pub fn open(asked: &[String], out: &mut impl Write) -> Result<Vec<Runner>> {
             let adapter = wgsl.adapter();
             let description = format!("hand-written WGSL through plain wgpu, on {adapter}");
             (description, Engine::Wgsl(Box::new(wgsl)))
+        } else if name == "cl" {
+            let cl = OpenCl::beside(device.info()).map_err(|error| not_run(&*error))?;
+            let description = format!("hand-written OpenCL C, on {}", cl.description()?);
+            (description, Engine::Cl(cl))
         } else {
             (device.info().description.clone(), Engine::Lanework(device))
         };
@@ -168,7 +177,7 @@ impl Ready<'_> {
 
 impl Runner {
     fn on_adapter(&self) -> bool {
-        matches!(self.name, "wgpu" | "wgsl")
+        !ON_THE_CPU.contains(&self.name) && !PEERS.contains(&self.name)
     }
 
     fn verified(&mut self, name: &str, case: &Case) -> Result<Ready<'_>> {
@@ -176,6 +185,7 @@ impl Runner {
         let mut job = match &mut self.engine {
             Engine::Lanework(device) => case.load(device)?,
             Engine::Wgsl(wgsl) => case.load_wgsl(wgsl)?,
+            Engine::Cl(cl) => cl.load(name, case)?,
             Engine::Peer(worker) => {
                 worker.load(Task::Workload(name.into(), Size::Full))?;
                 return Ok(Ready::Peer(worker));
