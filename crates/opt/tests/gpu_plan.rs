@@ -163,3 +163,28 @@ fn a_launch_needs_no_checks_until_a_division_might_fail() {
         assert_ne!(indexing(&plan, items, n as u64), Indexing::Proven);
     }
 }
+
+#[test]
+fn a_stencil_needs_no_checks_if_it_leaves_out_just_its_edges() {
+    // `if i != 0 && i != n { out[before] = out[after] }`
+    let plan = plan(
+        "buffer m0 \"out\" u32 rank 1 contiguous write\nscalar p1 \"n\" u64",
+        "i: u64 = global 0
+         n: u64 = param p1
+         zero: u64 = const 0
+         one: u64 = const 1
+         before: u64 = sub i, one
+         after: u64 = add i, one
+         is_first: bool = eq i, zero
+         is_last: bool = eq i, n
+         is_edge: bool = or is_first, is_last
+         if is_edge {} else {
+           x: u32 = load m0, after
+           store m0, before, x
+         }",
+    );
+    assert_eq!(indexing(&plan, 1000, 999), Indexing::Proven);
+    assert_eq!(indexing(&plan, 1000, 998), Indexing::Narrow);
+    assert_eq!(indexing(&plan, 1000, 1000), Indexing::Narrow);
+    assert_eq!(indexing(&plan, 1001, 1000), Indexing::Narrow);
+}

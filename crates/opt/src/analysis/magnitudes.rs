@@ -17,6 +17,9 @@ const MAX_VISITS: usize = 1 << 18;
 /// How deeply a condition is taken apart.
 const MAX_DEPTH: u32 = 8;
 
+/// How many steps of arithmetic before an index are looked at again.
+const MAX_REFRESH: u32 = 5;
+
 /// The range of each integer, where it is defined.
 pub(crate) type Magnitudes = SecondaryMap<Value, Option<Range>>;
 
@@ -131,7 +134,7 @@ impl Analysis<'_> {
                 }
                 (Op::Loop, _) => self.repeat(inst)?,
                 (Op::CheckIndex(_), _) => {
-                    self.may_fail[inst] = self.is_less(data.args[0], data.args[1]) != Some(true)
+                    self.may_fail[inst] = !self.is_within(data.args[0], data.args[1])
                 }
                 (Op::Assert(_), _) => {
                     self.may_fail[inst] = self.truth(data.args[0], MAX_DEPTH) != Some(true)
@@ -224,6 +227,31 @@ impl Analysis<'_> {
         if range.is_within(whole) { range } else { whole }
     }
 
+    fn is_within(&mut self, index: Value, length: Value) -> bool {
+        self.is_less(index, length) == Some(true) || {
+            // What is learnt here must not outlast this trip around a loop.
+            self.here.enter();
+            self.refresh(index, MAX_REFRESH);
+            let is_less = self.is_less(index, length);
+            self.here.leave();
+            is_less == Some(true)
+        }
+    }
+
+    /// Works a value out again, with what the conditions since then say of the values that it was made of.
+    fn refresh(&mut self, value: Value, depth: u32) {
+        let Some((op @ Op::Binary(_), args)) = self.kernel.made_by(value).filter(|_| depth > 0)
+        else {
+            return;
+        };
+        args.iter().for_each(|&arg| self.refresh(arg, depth - 1));
+        let before = self.range(value);
+        let now = self.value(op, args, value).intersection(before);
+        if let Some(now) = now.filter(|&now| now != before) {
+            self.here.insert(value, now);
+        }
+    }
+
     /// The way that a branch goes, if the other is to be left out.
     fn outcome(&self, condition: Value) -> Option<bool> {
         self.truth(condition, MAX_DEPTH)
@@ -281,7 +309,26 @@ impl Analysis<'_> {
             }
             (Some((Op::Compare(CompareOp::Lt), &[x, y])), true) => self.order(x, y, 1),
             (Some((Op::Compare(CompareOp::Lt), &[x, y])), false) => self.order(y, x, 0),
+            (Some((Op::Compare(CompareOp::Eq), &[x, y])), false) => {
+                self.exclude(x, y);
+                self.exclude(y, x);
+            }
             _ => {}
+        }
+    }
+
+    /// Learns that `x` is not `y`, which tells something if that is a number at an end of its range.
+    fn exclude(&mut self, x: Value, y: Value) {
+        if !self.kernel.ty(x).scalar().is_int() {
+            return;
+        }
+        let range = self.range(x);
+        if let Some(number) = self.range(y).single().filter(|_| range.low < range.high) {
+            let (low, high) = (
+                range.low + i128::from(range.low == number),
+                range.high - i128::from(range.high == number),
+            );
+            self.here.insert(x, Range::new(low, high));
         }
     }
 
