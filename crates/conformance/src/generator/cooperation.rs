@@ -96,7 +96,8 @@ impl Writer {
         let mut all = Combiner::ALL.to_vec();
         all.retain(|combiner| {
             let rounds = scalar.is_float() && matches!(combiner, Combiner::Sum | Combiner::Product);
-            GroupOp::Fold(Fold::Reduce, *combiner).takes(scalar) && (self.strict_floats || !rounds)
+            let has_one_order = self.strict_floats && self.has_same_subgroups;
+            GroupOp::Fold(Fold::Reduce, *combiner).takes(scalar) && (has_one_order || !rounds)
         });
         self.random.pick(&all)
     }

@@ -95,7 +95,9 @@ pub(super) struct Writer {
     pub(super) line: u32,
     pub(super) strict_floats: bool,
     pub(super) atomics_64: bool,
-    /// Only if the device's have the size of the interpreter's.
+    /// Whether the device's subgroups have the size of the interpreter's, which decides the order of a group's sums.
+    pub(super) has_same_subgroups: bool,
+    /// Only if they have.
     pub(super) uses_subgroups: bool,
     outputs: Vec<(Memory, Owner)>,
     private: Memory,
@@ -167,6 +169,8 @@ impl Writer {
             Query::Global
         };
         let private_shape = random.pick(&[&[1][..], &[4], &[7], &[2, 3]]);
+        let has_same_subgroups =
+            device.subgroup_size(&group) == subgroup_size(&group, MAX_CPU_SUBGROUP_SIZE);
         Self {
             totals: (totalling, totals),
             private: b.private("private", random.pick(&types), private_shape),
@@ -188,9 +192,8 @@ impl Writer {
             uniform_locals: Vec::new(),
             line: 0,
             strict_floats: device.strict_floats,
-            uses_subgroups: cooperates
-                && random.one_in(2)
-                && device.subgroup_size(&group) == subgroup_size(&group, MAX_CPU_SUBGROUP_SIZE),
+            has_same_subgroups,
+            uses_subgroups: cooperates && random.one_in(2) && has_same_subgroups,
             atomics_64: device.has(Feature::Atomics64),
             b,
             random,
