@@ -32,6 +32,7 @@ mod records;
 mod sharing;
 mod sizes;
 mod slices;
+mod spelling;
 pub(crate) mod stress;
 mod structs;
 mod subgroups;
@@ -81,5 +82,6 @@ pub(crate) const MODULES: &[&[crate::Test]] = &[
     buffers::TESTS,
     sizes::TESTS,
     identity::TESTS,
+    spelling::TESTS,
     stress::TESTS,
 ];
