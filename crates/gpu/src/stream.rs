@@ -34,7 +34,7 @@ pub trait Queue: Send + Sync + 'static {
     const IS_EAGER: bool;
 
     /// The runtime's name.
-    fn name(&self) -> &str;
+    fn runtime(&self) -> &str;
 
     /// Fails once the device is lost, always with the same error.
     fn check(&self) -> Result<()>;
@@ -117,11 +117,11 @@ impl<Q: Queue> Stream<Q> {
         });
         let theirs = shared.clone();
         let thread = thread::Builder::new()
-            .name(format!("lanework-{}", shared.queue.name()))
+            .name(format!("lanework-{}", shared.queue.runtime()))
             .spawn(move || theirs.serve());
         let thread = thread.map_err(|error| {
             Error::unavailable(
-                shared.queue.name(),
+                shared.queue.runtime(),
                 format!("it cannot start a thread: {error}"),
                 "raise the limit on threads",
             )

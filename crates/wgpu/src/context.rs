@@ -101,7 +101,7 @@ impl Queue for Context {
 
     const IS_EAGER: bool = false;
 
-    fn name(&self) -> &str {
+    fn runtime(&self) -> &str {
         NAME
     }
 

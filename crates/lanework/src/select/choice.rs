@@ -158,7 +158,8 @@ fn best_adapter(machine: &dyn Machine, api: Api, allows: fn(&Adapter) -> bool) -
         };
         passed.push(absence);
     }
-    let reasons: Vec<&str> = passed.iter().map(|absence| &*absence.reason).collect();
+    let mut reasons: Vec<&str> = passed.iter().map(|absence| &*absence.reason).collect();
+    reasons.dedup();
     Err(Error::unavailable(
         api.name(),
         reasons.join("; "),
