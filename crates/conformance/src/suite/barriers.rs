@@ -6,6 +6,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(only_the_items_below_an_end_act),
     case!(values_of_each_kind_cross_barriers).needs(&[Need::F64]),
     case!(load_before_a_barrier_is_not_repeated_after_it),
+    case!(load_into_an_array_is_not_repeated_after_a_barrier),
     case!(private_array_crosses_barriers),
     case!(barrier_orders_writes_to_a_buffer),
     case!(scan_with_barriers_in_a_loop),
@@ -71,6 +72,28 @@ fn load_before_a_barrier_is_not_repeated_after_it(device: &Device) -> Result<()>
         (first + me + 100 * (first + (me + 1) % 40) + 10_000 * first + 9_000_000) as u32
     });
     same("results", &x.to_vec()?, want);
+    Ok(())
+}
+
+fn load_into_an_array_is_not_repeated_after_a_barrier(device: &Device) -> Result<()> {
+    #[kernel(group = 8)]
+    fn keep(at: Item, x: &mut [f32]) {
+        let mut kept = [0.0; 3];
+        for n in 0..2 {
+            kept[n] = x[at.index() ^ (n + 1)];
+        }
+        if x[at] > 3.0 {
+            kept[2] = 100.0;
+        }
+        at.barrier();
+        x[at] = -1.0;
+        at.barrier();
+        x[at] = kept[0] + kept[1] + kept[2];
+    }
+    let mut x = device.upload(&[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0])?;
+    keep(&mut x).launch(8)?;
+    let want = [3.0, 3.0, 3.0, 3.0, 111.0, 111.0, 111.0, 111.0];
+    same("sums", &x.to_vec()?, want);
     Ok(())
 }
 
