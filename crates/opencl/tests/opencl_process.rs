@@ -16,12 +16,22 @@ fn squares(at: Item, out: &mut [u32]) {
     out[at] = (at.index() * at.index()) as u32;
 }
 
+/// A group's arrays take 2 MiB.
+#[kernel(group = 128)]
+fn tallies(at: Item, out: &mut [u32]) {
+    let mut counts = [0u32; 4096];
+    counts[out[at] as usize] += 1;
+    at.barrier();
+    out[at] = counts[at.local()];
+}
+
 fn main() -> ExitCode {
     if let Ok(task) = env::var(TASK) {
         println!("{}", child(&task).unwrap_or_else(|error| error.to_string()));
         return ExitCode::SUCCESS;
     }
     let is_absent = matches!(lanework_opencl::adapters(), Err(Error::Unavailable { .. }));
+    let is_cpu = lanework_opencl::adapters().is_ok_and(|all| !all[0].kind().is_gpu());
     let trials = vec![
         Trial::test(
             "a_file_that_is_no_loader_is_named",
@@ -37,12 +47,22 @@ fn main() -> ExitCode {
             a_later_process_is_right_whatever_is_cached,
         )
         .with_ignored_flag(is_absent),
+        Trial::test(
+            "a_group_that_overflows_a_small_stack_is_refused",
+            a_group_that_overflows_a_small_stack_is_refused,
+        )
+        .with_ignored_flag(!is_cpu || !cfg!(all(target_os = "linux", target_env = "gnu"))),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
 fn child(task: &str) -> Result<String, Error> {
     let device = Device::new(lanework_opencl::runtime()?);
+    if task == "stack" {
+        let mut out = device.zeros::<u32>(128)?;
+        tallies(&mut out).launch(128)?;
+        return Ok(format!("{:?}", out.to_vec()?));
+    }
     let mut out = device.zeros::<u32>(4)?;
     squares(&mut out).launch(4)?;
     if task == "exit" {
@@ -84,6 +104,17 @@ fn a_file_that_is_no_loader_is_named() -> Result<(), Failed> {
 /// PoCL then still compiles the kernel, on a thread of its own.
 fn a_process_exits_while_the_driver_works() -> Result<(), Failed> {
     assert_eq!(run("exit", tempfile::tempdir()?.path(), None)?, "queued");
+    Ok(())
+}
+
+fn a_group_that_overflows_a_small_stack_is_refused() -> Result<(), Failed> {
+    let output = Command::new("sh")
+        .args(["-c", "ulimit -s 2048 && exec \"$0\""])
+        .arg(env::current_exe()?)
+        .env(TASK, "stack")
+        .output()?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(printed.contains("the device allows 12288"), "{output:?}");
     Ok(())
 }
 
