@@ -7,6 +7,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(values_of_each_kind_cross_barriers).needs(&[Need::F64]),
     case!(load_before_a_barrier_is_not_repeated_after_it),
     case!(load_into_an_array_is_not_repeated_after_a_barrier),
+    case!(load_before_a_loop_is_not_repeated_in_it),
     case!(private_array_crosses_barriers),
     case!(barrier_orders_writes_to_a_buffer),
     case!(scan_with_barriers_in_a_loop),
@@ -94,6 +95,24 @@ fn load_into_an_array_is_not_repeated_after_a_barrier(device: &Device) -> Result
     keep(&mut x).launch(8)?;
     let want = [3.0, 3.0, 3.0, 3.0, 111.0, 111.0, 111.0, 111.0];
     same("sums", &x.to_vec()?, want);
+    Ok(())
+}
+
+/// A driver may put barriers of its own into the loops of a kernel that has one.
+fn load_before_a_loop_is_not_repeated_in_it(device: &Device) -> Result<()> {
+    #[kernel(group = 4)]
+    fn accumulate(at: Item, x: &mut [u32], sums: &mut [u32], rounds: u32) {
+        let old = x[at];
+        for round in 0..rounds {
+            x[at] = round;
+            sums[at] += old;
+        }
+        at.barrier();
+        sums[at] += 1;
+    }
+    let (mut x, mut sums) = (device.upload(&[10, 11, 12, 13])?, device.zeros(4)?);
+    accumulate(&mut x, &mut sums, 5).launch(4)?;
+    same("sums", &sums.to_vec()?, [51, 56, 61, 66]);
     Ok(())
 }
 
