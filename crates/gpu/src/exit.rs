@@ -2,7 +2,7 @@
 //! working may crash.
 
 use std::ffi::c_int;
-use std::sync::{Mutex, Once, Weak};
+use std::sync::{Mutex, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ pub(crate) fn register(stream: Weak<dyn Settle>) {
     streams.push(stream);
 }
 
-/// Sets up the exit handler. Handlers run last to first, so this is called after a driver has set up its own.
+/// Sets up an exit handler. Handlers run last to first, so this is called whenever a driver may have set up its own.
 pub fn settle_at_exit() {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> c_int;
@@ -33,8 +33,7 @@ pub fn settle_at_exit() {
 
     // Windows ends the other threads of a process before it runs the handlers of a library.
     if cfg!(unix) {
-        static ONCE: Once = Once::new();
-        ONCE.call_once(|| _ = atexit(settle));
+        atexit(settle);
     }
 }
 

@@ -126,6 +126,7 @@ impl<Q: Queue> Stream<Q> {
                 "raise the limit on threads",
             )
         })?;
+        exit::watch_thread();
         exit::register(Arc::<Shared<Q>>::downgrade(&shared));
         Ok(Self {
             shared,

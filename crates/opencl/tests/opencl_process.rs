@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use lanework_client::{Device, Error, Zeros};
 use lanework_lang::prelude::*;
@@ -27,7 +27,11 @@ fn tallies(at: Item, out: &mut [u32]) {
 
 fn main() -> ExitCode {
     if let Ok(task) = env::var(TASK) {
-        println!("{}", child(&task).unwrap_or_else(|error| error.to_string()));
+        let printed = match task.strip_suffix(" on a thread") {
+            Some(task) => thread::scope(|scope| scope.spawn(|| child(task)).join().unwrap()),
+            None => child(&task),
+        };
+        println!("{}", printed.unwrap_or_else(|error| error.to_string()));
         return ExitCode::SUCCESS;
     }
     let is_absent = matches!(lanework_opencl::adapters(), Err(Error::Unavailable { .. }));
@@ -103,7 +107,9 @@ fn a_file_that_is_no_loader_is_named() -> Result<(), Failed> {
 
 /// PoCL then still compiles the kernel, on a thread of its own.
 fn a_process_exits_while_the_driver_works() -> Result<(), Failed> {
-    assert_eq!(run("exit", tempfile::tempdir()?.path(), None)?, "queued");
+    for task in ["exit", "exit on a thread"] {
+        assert_eq!(run(task, tempfile::tempdir()?.path(), None)?, "queued");
+    }
     Ok(())
 }
 
