@@ -40,6 +40,8 @@ pub struct Plan<P> {
     choices: Mutex<VecDeque<(Inputs, Indexing)>>,
     /// One for each indexing.
     programs: [OnceLock<Result<P>>; 3],
+    /// Held while one of them is compiled.
+    compiling: [Mutex<()>; 3],
 }
 
 pub(crate) type Inputs = SmallVec<[(Input, u64); 8]>;
@@ -65,17 +67,23 @@ impl<P: Send + Sync> Plan<P> {
             is_shallow: depth <= SHALLOW,
             choices: Mutex::default(),
             programs: Default::default(),
+            compiling: Default::default(),
         })
     }
 
-    /// The program for a call, which is compiled if it has not been.
+    /// The program for a call, which is compiled if it has not been. A failure is kept too, unless memory ran out.
     pub fn program<B: Sync>(&self, call: &Call<'_, B>, compile: Compile<'_, P>) -> Result<&P> {
         let indexing = self.indexing(call);
-        let compile = || compile(&self.plan.lower(indexing), indexing);
-        self.programs[indexing as usize]
-            .get_or_init(|| on_large_stack(&compile))
-            .as_ref()
-            .map_err(Error::clone)
+        let cell = &self.programs[indexing as usize];
+        let _alone = (cell.get().is_none()).then(|| lock(&self.compiling[indexing as usize]));
+        let program = match cell.get() {
+            Some(program) => program,
+            None => match on_large_stack(&|| compile(&self.plan.lower(indexing), indexing)) {
+                Err(error @ Error::OutOfMemory { .. }) => return Err(error),
+                program => cell.get_or_init(|| program),
+            },
+        };
+        program.as_ref().map_err(Error::clone)
     }
 
     /// The value of an input that is the same in all dispatches of a call.

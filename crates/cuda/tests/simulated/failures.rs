@@ -7,6 +7,7 @@ use crate::{add, fails, open};
 
 crate::tests![
     full_memory_is_no_lasting_harm,
+    kernel_is_loaded_once_there_is_room,
     refused_launch_runs_nothing,
     kernel_that_does_not_compile_gives_the_log,
     group_must_fit_the_registers,
@@ -26,6 +27,16 @@ fn full_memory_is_no_lasting_harm() -> Result<()> {
     drop(first);
     // This fits only once the pool has given the first buffer back.
     assert_eq!(device.filled(14 << 20, 2u32)?.read(5..7)?, [2, 2]);
+    Ok(())
+}
+
+fn kernel_is_loaded_once_there_is_room() -> Result<()> {
+    let mut x = open()?.upload(&[1, 2])?;
+    set("no room for code", 1);
+    fails(add(&mut x, 5).launch(2), "CUDA_ERROR_OUT_OF_MEMORY");
+    set("no room for code", 0);
+    add(&mut x, 5).launch(2)?;
+    assert_eq!(x.to_vec()?, [6, 7]);
     Ok(())
 }
 

@@ -224,6 +224,7 @@ int cuMemsetD32Async(uint32_t *to, uint32_t value, size_t count, void *stream) {
 // An image is its kind, its architecture and its source, as `nvrtc.cpp` writes them.
 int cuModuleLoadDataEx(void **module, const char *image, unsigned count, const int *options, void **values) {
     IN_CONTEXT RULE(count == 2 && options[0] == 5 && options[1] == 6);
+    if (setting("no room for code")) return 2;
     int number, start, capability = contexts->back()->capability;
     bool is_ptx = sscanf(image, "compute_%d %n", &number, &start) == 1;
     RULE(is_ptx ? number <= capability : sscanf(image, "\177ELFsm_%d %n", &number, &start) == 1 && number == capability);
