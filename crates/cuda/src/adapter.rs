@@ -83,6 +83,7 @@ impl Adapter {
         info.subgroup_sizes = 1..=target.subgroup_size().unwrap_or(1);
         info.strict_floats = target.strict_floats;
         info.limits.buffer_bytes = memory / 8 * 8;
+        info.limits.buffer_arguments = target.buffer_arguments();
         info.limits.group_items = self.group_items;
         info.limits.shared_bytes = self.shared_bytes;
         info

@@ -110,10 +110,7 @@ pub(crate) fn describe(
     limits.private_bytes = PRIVATE_BYTES;
 
     change(&mut target, &mut info);
-    // The fault record takes a pointer, and the scalars may take one.
-    info.limits.buffer_arguments = (target.parameter_bytes / 8)
-        .saturating_sub(2)
-        .min(u32::MAX as usize - 1) as u32;
+    info.limits.buffer_arguments = target.buffer_arguments();
     info.strict_floats = target.strict_floats;
     let features = [
         (Feature::Atomics64, target.atomics64),

@@ -58,6 +58,7 @@ fn device_is_described_by_its_attributes() -> Result<()> {
         (info.limits.shared_bytes, info.limits.group_items),
         (163 << 10, 1024)
     );
+    assert_eq!(info.limits.buffer_arguments, 510);
     assert!(info.strict_floats && info.subgroup_size(&[256]) == 32);
     Ok(())
 }
