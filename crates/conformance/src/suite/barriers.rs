@@ -8,6 +8,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(load_before_a_barrier_is_not_repeated_after_it),
     case!(load_into_an_array_is_not_repeated_after_a_barrier),
     case!(load_before_a_loop_is_not_repeated_in_it),
+    case!(items_part_ways_after_a_barrier_under_a_condition),
     case!(private_array_crosses_barriers),
     case!(barrier_orders_writes_to_a_buffer),
     case!(scan_with_barriers_in_a_loop),
@@ -113,6 +114,27 @@ fn load_before_a_loop_is_not_repeated_in_it(device: &Device) -> Result<()> {
     let (mut x, mut sums) = (device.upload(&[10, 11, 12, 13])?, device.zeros(4)?);
     accumulate(&mut x, &mut sums, 5).launch(4)?;
     same("sums", &sums.to_vec()?, [51, 56, 61, 66]);
+    Ok(())
+}
+
+fn items_part_ways_after_a_barrier_under_a_condition(device: &Device) -> Result<()> {
+    #[kernel(group = 4)]
+    fn part(at: Item, x: &mut [u32], y: &mut [u32], n: usize) {
+        if n > 4 {
+            at.barrier();
+            if at.local() % 3 == 1 {
+                y[at] = 5;
+            }
+        }
+        if at.local() == 1 {
+            x[at] += y[at];
+        }
+        y[at] += 1;
+    }
+    let (mut x, mut y) = (device.filled(4, 10)?, device.filled(4, 100)?);
+    part(&mut x, &mut y, 5).launch(4)?;
+    same("x", &x.to_vec()?, [10, 15, 10, 10]);
+    same("y", &y.to_vec()?, [101, 6, 101, 101]);
     Ok(())
 }
 
