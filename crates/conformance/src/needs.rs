@@ -1,6 +1,6 @@
 //! What a test asks of a device, and the error with which a device that lacks it must answer.
 
-use lanework_client::{DeviceInfo, Error, Feature};
+use lanework_client::{DeviceInfo, DeviceKind, Error, Feature};
 use lanework_ir::Scalar;
 
 /// Something that not every device has.
@@ -18,6 +18,8 @@ pub(crate) enum Need {
     Buffers(u32),
     /// That a kernel with a data race runs to its end, as it does not on a checker.
     Races,
+    /// Control flow that nests very deeply, which a software adapter may refuse.
+    Nesting,
 }
 
 impl Need {
@@ -39,6 +41,7 @@ impl Need {
             Self::SharedBytes(bytes) => bytes > device.limits.shared_bytes,
             Self::Buffers(count) => count > device.limits.buffer_arguments,
             Self::Races => device.has(Feature::FindsRaces),
+            Self::Nesting => device.kind == DeviceKind::Software,
         }
     }
 
@@ -60,6 +63,7 @@ impl Need {
             (Self::Buffers(_), Error::TooManyBuffers { found, limit, .. }) => {
                 *limit == limits.buffer_arguments && *found > *limit as usize
             }
+            (Self::Nesting, Error::Unsupported { what, .. }) => what.contains("nests"),
             (Self::Races, Error::Race(_)) => true,
             _ => false,
         };

@@ -16,7 +16,7 @@ pub use exit::settle_at_exit;
 pub use guard::{lock, one_line, without_panic};
 pub use launch::Launch;
 pub use launcher::{Launcher, specialisation};
-pub use plan::{Compile, Plan, USE_THE_CPU, check_memory, lacks_atomics64};
+pub use plan::{Compile, Plan, USE_THE_CPU, check_memory, depth, lacks_atomics64};
 pub use pool::{Lease, Pool, idle_cap};
 pub use stream::{MAX_BATCH_WEIGHT, Queue, Stream};
 pub use usage::{MemoryUsage, Usage};

@@ -222,7 +222,8 @@ pub fn lacks_atomics64(device: &DeviceInfo, kernel: &str) -> Error {
     )
 }
 
-fn depth(kernel: &Kernel, region: Region) -> usize {
+/// How deeply control flow nests in a region.
+pub fn depth(kernel: &Kernel, region: Region) -> usize {
     let inner = kernel[region]
         .insts
         .iter()

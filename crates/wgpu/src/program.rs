@@ -6,7 +6,7 @@ use std::path::Path;
 
 use lanework_client::runtime::compile::Dump;
 use lanework_client::{Error, Result};
-use lanework_gpu::{USE_THE_CPU, check_memory, lacks_atomics64, without_panic};
+use lanework_gpu::{USE_THE_CPU, check_memory, depth, lacks_atomics64, without_panic};
 use lanework_ir::{Access, Memory, Scalar};
 use lanework_opt::{GpuKernel, Indexing, Input};
 use naga::valid::Capabilities;
@@ -18,6 +18,9 @@ use crate::{Call, NAME, Plan};
 
 /// The most bytes of inputs, which is the least size of a uniform binding that every device has.
 pub(crate) const MAX_INPUT_BYTES: u32 = 16 << 10;
+
+/// lavapipe leaves out, without a word, what lies more than 80 levels deep. A shader adds a few to its kernel's.
+const LAVAPIPE_DEPTH: usize = 75;
 
 pub(crate) struct Program {
     pub(crate) pipeline: wgpu::ComputePipeline,
@@ -173,6 +176,15 @@ fn check(gpu: &Gpu, kernel: &GpuKernel, indexing: Indexing, shader: &Shader) -> 
         Features::SHADER_INT64_ATOMIC_MIN_MAX,
     ) {
         return Err(lacks_atomics64(info, name));
+    }
+    if info.name.starts_with("llvmpipe") && depth(kernel, kernel.body()) > LAVAPIPE_DEPTH {
+        return Err(Error::unsupported(
+            info,
+            format!(
+                "control flow that nests over {LAVAPIPE_DEPTH} levels deep, which kernel `{name}` needs"
+            ),
+            format!("nest less, {USE_THE_CPU}"),
+        ));
     }
     check_memory(info, kernel, shader.shared_bytes)?;
     if shader.input_bytes > MAX_INPUT_BYTES {

@@ -7,7 +7,10 @@ use lanework_ir::{
 
 use crate::harness::*;
 
-pub(super) const TESTS: &[Test] = &[case!(any_text_is_a_name), case!(control_flow_nests_deeply)];
+pub(super) const TESTS: &[Test] = &[
+    case!(any_text_is_a_name),
+    case!(control_flow_nests_deeply).may_need(&[Need::Nesting]),
+];
 
 fn any_text_is_a_name(device: &Device) -> Result<()> {
     let long = "x".repeat(5000);

@@ -21,6 +21,7 @@ mod spirv;
 use std::process::ExitCode;
 use std::sync::{Arc, LazyLock};
 
+use lanework_client::runtime::compile::on_large_stack;
 use lanework_opt::GpuKernel;
 use libtest_mimic::{Arguments, Failed, Trial};
 
@@ -44,7 +45,9 @@ fn main() -> ExitCode {
     for test in lanework_conformance::tests() {
         let (name, kernels) = (
             test.name(),
-            Arc::new(LazyLock::new(move || record::kernels(test))),
+            Arc::new(LazyLock::new(move || {
+                on_large_stack(&|| record::kernels(test))
+            })),
         );
         for language in [&METAL, &HLSL] {
             let kernels = kernels.clone();
@@ -88,10 +91,9 @@ fn with_validator(
 /// Checks each kernel. A failure's message ends with the kernel's IR.
 fn each(
     kernels: &Result<Vec<GpuKernel>, String>,
-    check: impl Fn(&GpuKernel) -> Result<(), String>,
+    check: impl Fn(&GpuKernel) -> Result<(), String> + Sync,
 ) -> Result<(), Failed> {
-    for kernel in kernels.as_ref()? {
-        check(kernel).map_err(|problem| format!("{problem}\n{}", kernel.kernel()))?;
-    }
-    Ok(())
+    let check = |kernel| check(kernel).map_err(|problem| format!("{problem}\n{}", kernel.kernel()));
+    let kernels = kernels.as_ref()?;
+    Ok(on_large_stack(&|| kernels.iter().try_for_each(check))?)
 }
