@@ -5,9 +5,14 @@ use std::process::Command;
 
 /// The exit code, and all that was printed.
 fn fuzz(args: &[&str]) -> (i32, String) {
+    fuzz_with(args, None)
+}
+
+fn fuzz_with(args: &[&str], setting: Option<(&str, &str)>) -> (i32, String) {
     let folder = tempfile::tempdir().unwrap();
     let output = Command::new(env!("CARGO_BIN_EXE_fuzz"))
         .args(args)
+        .envs(setting)
         .current_dir(&folder)
         .output()
         .unwrap();
@@ -38,7 +43,11 @@ body {
 
 #[test]
 fn quick_run_agrees_and_tells_what_it_reached() {
-    let (code, text) = fuzz(&["--cases", "60", "--seed", "1000"]);
+    // OpenCL's compilers are slow, so they get only a few cases.
+    let (code, text) = fuzz(&["--cases", "4", "--seed", "2000", "--jobs", "1"]);
+    assert_eq!(code, 0, "{text}");
+    let without_opencl = Some(("OPENCL_DYLIB_PATH", "/nonexistent"));
+    let (code, text) = fuzz_with(&["--cases", "60", "--seed", "1000"], without_opencl);
     assert_eq!(code, 0, "{text}");
     for expected in [
         "ir        60 agree",

@@ -1,5 +1,6 @@
 //! The tests of each runtime, and their counts.
 
+use std::cell::RefCell;
 use std::env;
 use std::process::Command;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use lanework_conformance::{Outcome, Test};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::{Value, json};
 
+use crate::ahead::Ahead;
 use crate::{gpu, huge, known, opencl, same_bits};
 
 type Open = fn() -> Result<Device>;
@@ -24,6 +26,7 @@ pub struct Column {
     strict_floats: bool,
     selected: usize,
     counts: Arc<Counts>,
+    ahead: RefCell<Ahead>,
 }
 
 /// A device with something taken away, and the tests that run on it.
@@ -96,6 +99,7 @@ impl Column {
             strict_floats,
             selected: 0,
             counts: Arc::default(),
+            ahead: RefCell::default(),
         }
     }
 
@@ -173,6 +177,7 @@ impl Column {
             .iter()
             .filter(|trial| !arguments.is_filtered_out(trial))
             .count();
+        self.ahead.take().start(arguments);
         trials
     }
 
@@ -230,7 +235,12 @@ impl Column {
             };
             Ok(())
         };
-        Trial::test(format!("{}::{name}", self.name), run).with_ignored_flag(self.device.is_err())
+        let name = format!("{}::{name}", self.name);
+        if self.name == "opencl" && self.device.is_ok() {
+            let run = self.ahead.borrow_mut().add(&name, run);
+            return Trial::test(name, run);
+        }
+        Trial::test(name, run).with_ignored_flag(self.device.is_err())
     }
 }
 

@@ -23,6 +23,7 @@
 //!
 //! A test of what a device lacks succeeds if the device refuses it, and counts as `refused`, not as `passed`.
 
+mod ahead;
 mod columns;
 mod gpu;
 mod huge;
@@ -52,11 +53,10 @@ fn run() -> Result<ExitCode, String> {
             .to_string_lossy(),
     )?;
     let mut columns = columns::all();
-    let mut trials = Vec::new();
+    let mut trials = passes::trials(&suite);
     for column in &mut columns {
         trials.extend(column.trials(&suite, &arguments));
     }
-    trials.extend(passes::trials(&suite));
 
     // A failure's message is printed once, at the end. Only the place would be lost.
     panic::set_hook(Box::new(|panic| {
