@@ -78,6 +78,7 @@ pub(crate) fn describe(
         is_cpu,
         repeats_loads: device.is_pocl(),
         confuses_branches: device.is_pocl(),
+        misses_divergence: is_cpu && device.platform().starts_with("Intel"),
         converts_f16: has("cl_khr_fp16") && all_of(cl::CL_DEVICE_HALF_FP_CONFIG, IEEE),
         atomics64,
         adds_f32,

@@ -83,8 +83,13 @@ impl Queue {
         let failed = |words: String| Error::compile(NAME, &source.name, words);
         let refused = |code: Code| failed(format!("the driver answers {code}"));
         let terminated = |text: &str| CString::new(text).map_err(|error| failed(error.to_string()));
+        let caution = if source.is_fragile {
+            " -cl-opt-disable"
+        } else {
+            ""
+        };
         let (options, entry) = (
-            terminated(&self.description.options)?,
+            terminated(&format!("{}{caution}", self.description.options))?,
             terminated(&source.entry)?,
         );
         let program = program.map_err(refused)?;

@@ -9,6 +9,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(load_into_an_array_is_not_repeated_after_a_barrier),
     case!(load_before_a_loop_is_not_repeated_in_it),
     case!(items_part_ways_after_a_barrier_under_a_condition),
+    case!(items_part_ways_around_a_loop_of_barriers).may_need(&[Need::I64]),
     case!(private_array_crosses_barriers),
     case!(barrier_orders_writes_to_a_buffer),
     case!(scan_with_barriers_in_a_loop),
@@ -135,6 +136,46 @@ fn items_part_ways_after_a_barrier_under_a_condition(device: &Device) -> Result<
     part(&mut x, &mut y, 5).launch(4)?;
     same("x", &x.to_vec()?, [10, 15, 10, 10]);
     same("y", &y.to_vec()?, [101, 6, 101, 101]);
+    Ok(())
+}
+
+fn items_part_ways_around_a_loop_of_barriers(device: &Device) -> Result<()> {
+    #[kernel(group = 16)]
+    fn mix(at: Item, x: &mut [u32], y: &mut [u32], n: usize) {
+        let (me, zeros, mut kept) = (at.local(), shared!([u32; 16]), [0u32; 2]);
+        if at.group() > 0 {
+            if n > 0 {
+                y[at] = y[at] * 3 + 7;
+                for _ in 0..n {
+                    y[at] = y[at] * 5 + x[at] + kept[0];
+                }
+                kept[0] = x[at] * 3 + 3;
+                for k in 0..me % 4 {
+                    x[at] = y[at] * 3 + 7 + k as u32;
+                }
+            }
+            for _ in 0..at.group() {
+                at.barrier();
+            }
+            if me < 5 {
+                kept[0] = x[at] * 3 + y[at];
+                y[at] = y[at] * 5 + zeros[me] + kept[0];
+            }
+        }
+        y[at] = y[at] * 5 + zeros[me] + 2 * kept[0] + kept[1];
+    }
+    let (mut x, mut y) = (device.filled(48, 2)?, device.filled(48, 3)?);
+    mix(&mut x, &mut y, 5).launch(48)?;
+    let want = (0..48).map(|i| {
+        let (me, y) = (i % 16, (0..5).fold(16, |y, _| y * 5 + 2));
+        let x = if me % 4 == 0 { 2 } else { y * 3 + 6 + me % 4 };
+        match (i < 16, me < 5) {
+            (true, _) => 15,
+            (_, true) => (y * 5 + x * 3 + y) * 5 + 2 * (x * 3 + y),
+            _ => y * 5 + 18,
+        }
+    });
+    same("mixed", &y.to_vec()?, want);
     Ok(())
 }
 

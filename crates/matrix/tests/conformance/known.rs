@@ -10,8 +10,6 @@ pub struct Bug {
     pub name: &'static str,
     /// How the description of a device that has it ends.
     driver: &'static str,
-    /// Whether the runtime keeps clear of it.
-    is_avoided: bool,
     case: &'static str,
 }
 
@@ -19,26 +17,26 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "load_is_repeated_behind_a_barrier",
         driver: "Portable Computing Language 7.1",
-        is_avoided: true,
         case: include_str!("known/repeated_load.case"),
     },
     Bug {
         name: "branches_are_confused_after_a_barrier",
         driver: "Portable Computing Language 7.1",
-        is_avoided: true,
         case: include_str!("known/branches_after_barrier.case"),
     },
     Bug {
         name: "last_match_of_a_loop_is_lost",
         driver: "Intel(R) OpenCL 2026.22.10.0.01_160000",
-        is_avoided: false,
         case: include_str!("known/last_match.case"),
     },
 ];
 
 /// The device, without what the runtime does to avoid its driver's bugs.
 pub fn open() -> Result<Device> {
-    opencl::open_with(|target, _| (target.repeats_loads, target.confuses_branches) = (false, false))
+    opencl::open_with(|target, _| {
+        (target.repeats_loads, target.confuses_branches) = (false, false);
+        target.misses_divergence = false;
+    })
 }
 
 impl Bug {
@@ -46,9 +44,7 @@ impl Bug {
     pub fn shows(&self, device: &Device) -> Result<bool, Failed> {
         let case: Case = self.case.parse()?;
         let want = case.expected()?;
-        if self.is_avoided
-            && let Some(mismatch) = case.compare(&case.run(&opencl::open()?), &want)
-        {
+        if let Some(mismatch) = case.compare(&case.run(&opencl::open()?), &want) {
             return Err(format!("the runtime does not avoid it: {}", mismatch.details).into());
         }
         let is_listed = device.info().description.ends_with(self.driver);

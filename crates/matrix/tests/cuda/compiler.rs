@@ -82,6 +82,7 @@ impl Compiler {
                 entry: "entry".into(),
                 group: [1; 3],
                 dynamic_shared_bytes: 0,
+                is_fragile: false,
             };
             let error = self
                 .together(&[&broken], ARCHITECTURES[0])
