@@ -31,6 +31,7 @@ impl Mlir {
     pub(crate) fn with(vectors: Vectors) -> Self {
         let mut cpu = Cpu::host();
         cpu.features.push_str(vectors.without);
+        llvm::watch_for_exit();
         Self { cpu, vectors }
     }
 

@@ -29,15 +29,21 @@ thread_local! {
 /// A thread's right to call LLVM. The process does not end while there is one.
 pub(crate) struct Visit(PhantomData<*const ()>);
 
+/// Sets up the handler. The thread that opens a runtime does so, since one that compiles in the background may get to its
+/// first visit only after `exit` has destroyed the statics.
+pub(crate) fn watch_for_exit() {
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        PROCESS.store(process::id(), SeqCst);
+        // SAFETY: the handler is a plain function, which may run at any time.
+        unsafe { libc::atexit(close) };
+    });
+}
+
 impl Visit {
     /// Fails if the process is ending.
     pub(crate) fn begin() -> Result<Self, String> {
-        static HANDLER: Once = Once::new();
-        HANDLER.call_once(|| {
-            PROCESS.store(process::id(), SeqCst);
-            // SAFETY: the handler is a plain function, which may run at any time.
-            unsafe { libc::atexit(close) };
-        });
+        watch_for_exit();
         // Either the handler sees this visit, or the visit sees that it has run.
         VISITS.fetch_add(1, SeqCst);
         OWN_VISITS.set(OWN_VISITS.get() + 1);

@@ -14,7 +14,7 @@ use std::ffi::{CStr, c_char};
 use llvm_sys::core::{LLVMDisposeMessage, LLVMGetVersion};
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
 
-pub(crate) use self::exit::{Visit, is_closed};
+pub(crate) use self::exit::{Visit, is_closed, watch_for_exit};
 pub(crate) use self::jit::Loaded;
 pub(crate) use self::machine::{Cpu, Machine, Output};
 pub(crate) use self::module::Module;
