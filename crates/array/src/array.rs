@@ -56,6 +56,16 @@ impl<T: Kind> Array<T> {
         Ok(self.clone())
     }
 
+    /// [`Array::eval`], if a clone of it or another chain would compute it too, and that would cost more than storing it. This suits
+    /// a framework, which cannot know how its users' chains branch.
+    pub fn eval_if_shared(self) -> Result<Self> {
+        let node = self.node()?;
+        if Arc::strong_count(node) > 1 && node.is_costly() {
+            node.data()?;
+        }
+        Ok(self)
+    }
+
     /// The same elements in row-major order with no gaps, which are copied only if they are not so already.
     pub fn contiguous(&self) -> Result<Self> {
         Ok(Self::of(self.node()?.flattened()?.reshape(self.shape()?)?))

@@ -11,7 +11,7 @@ mod splice;
 mod store;
 
 use std::cmp::Reverse;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use lanework_client::{Device, Error, RawBuffer, Result};
 use lanework_ir::{Const, Layout, Op, Scalar};
@@ -26,6 +26,9 @@ pub(crate) use self::store::write;
 /// The most steps in one kernel. A longer chain is cut, so that a loop cannot grow one without end.
 const MAX_STEPS: usize = 96;
 
+/// The most steps that take about as long as storing their result and reading it again.
+const FEW_STEPS: usize = 8;
+
 /// The most buffers that a chain reads, and those that are left for the kernel around it.
 const MAX_BUFFERS: usize = 16;
 const SPARE_BUFFERS: usize = 4;
@@ -35,8 +38,10 @@ pub(crate) struct Node {
     pub(crate) device: Device,
     pub(crate) element: Scalar,
     pub(crate) shape: Vec<usize>,
-    /// It is dropped once `data` is set, which frees the operands.
+    /// It is taken by the thread that computes `data`, which frees the operands.
     recipe: Mutex<Option<Recipe>>,
+    /// That thread holds this until `data` is set.
+    computing: Mutex<()>,
     data: OnceLock<RawBuffer>,
     /// The elements in one contiguous axis, once something has needed them so.
     flat: OnceLock<RawBuffer>,
@@ -70,14 +75,14 @@ struct Cost {
 
 impl Node {
     pub(crate) fn stored(buffer: RawBuffer) -> Arc<Self> {
-        Arc::new(Self {
-            device: buffer.device().clone(),
-            element: buffer.element(),
-            shape: buffer.shape().into(),
-            recipe: Mutex::new(None),
-            data: buffer.into(),
-            flat: OnceLock::new(),
-        })
+        let node = Self::new(
+            buffer.device(),
+            buffer.element(),
+            buffer.shape().into(),
+            None,
+        );
+        node.data.get_or_init(|| buffer);
+        node
     }
 
     pub(crate) fn lazy(
@@ -108,28 +113,58 @@ impl Node {
                 _ => break,
             }
         }
-        Ok(Arc::new(Self {
+        let recipe = Recipe {
+            step,
+            operands,
+            cost,
+        };
+        Ok(Self::new(device, element, shape, Some(recipe)))
+    }
+
+    fn new(
+        device: &Device,
+        element: Scalar,
+        shape: Vec<usize>,
+        recipe: Option<Recipe>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             device: device.clone(),
             element,
             shape,
-            recipe: Mutex::new(Some(Recipe {
-                step,
-                operands,
-                cost,
-            })),
+            recipe: Mutex::new(recipe),
+            computing: Mutex::new(()),
             data: OnceLock::new(),
             flat: OnceLock::new(),
-        }))
+        })
     }
 
     pub(crate) fn data(self: &Arc<Self>) -> Result<&RawBuffer> {
         if let Some(data) = self.data.get() {
             return Ok(data);
         }
-        let computed = self.copy()?;
-        let data = self.data.get_or_init(|| computed);
-        *self.recipe.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        Ok(data)
+        let _computing = lock(&self.computing);
+        if let Some(data) = self.data.get() {
+            return Ok(data);
+        }
+        // No other thread can reach the operands through this twin, so one that only it holds may be overwritten.
+        let recipe = lock(&self.recipe).take();
+        let twin = Self::new(&self.device, self.element, self.shape.clone(), recipe);
+        let computed = store::consume(&twin);
+        let computed = computed.inspect_err(|_| *lock(&self.recipe) = twin.recipe())?;
+        Ok(self.data.get_or_init(|| computed))
+    }
+
+    /// Whether to compute it again takes more than a few steps, or reads more than its own elements would.
+    pub(crate) fn is_costly(self: &Arc<Self>) -> bool {
+        let fits = |cost: Cost| cost.steps <= FEW_STEPS && cost.buffers <= 1;
+        if fits(self.cost()) {
+            return false;
+        }
+        let program = Program::of(std::slice::from_ref(self));
+        !fits(Cost {
+            buffers: program.stored().filter(|x| x.shape == self.shape).count(),
+            ..program.cost()
+        })
     }
 
     pub(crate) fn flat(self: &Arc<Self>) -> Result<&RawBuffer> {
@@ -198,10 +233,7 @@ impl Node {
     }
 
     fn recipe(&self) -> Option<Recipe> {
-        self.recipe
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        lock(&self.recipe).clone()
     }
 
     fn cost(&self) -> Cost {
@@ -220,6 +252,10 @@ impl Cost {
             buffers: self.buffers + other.buffers,
         }
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn most_buffers(device: &Device) -> usize {

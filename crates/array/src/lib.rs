@@ -50,7 +50,7 @@ pub use axes::{Axes, Axis, Dims, Keep};
 #[cfg(feature = "safetensors")]
 pub use files::Safetensors;
 pub use kind::{Dynamic, FloatKind, Kind, Operand};
-pub use linalg::{Activation, Bits, Conv2d, Quantised};
+pub use linalg::{Activation, Bits, Conv, Quantised};
 pub use monoid::Monoid;
 pub use nn::{Attention, Window};
 pub use random::{Random, philox};

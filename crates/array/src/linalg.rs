@@ -11,7 +11,7 @@ mod tiled;
 use lanework_client::{Error, Result};
 use lanework_ir::Scalar;
 
-pub use self::convolution::Conv2d;
+pub use self::convolution::Conv;
 pub use self::finish::Activation;
 use self::finish::Bias;
 use self::product::Product;

@@ -118,6 +118,9 @@ impl Array<Dynamic> {
                 "they must have as many elements",
             ));
         }
+        if shape == self.shape()? {
+            return Ok(self.clone());
+        }
         let raw = self.raw()?;
         let view = match restrided(raw, shape) {
             Some(strides) => raw.view(shape, &strides, raw.offset()),

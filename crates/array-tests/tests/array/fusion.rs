@@ -12,7 +12,10 @@ tests!(
     many_operands,
     computed_steps_count_as_operands,
     arrays_pass_into_kernels,
-    a_write_leaves_others_alone
+    a_write_leaves_others_alone,
+    a_spare_buffer_is_reused,
+    threads_compute_a_chain_once,
+    shared_chains_are_stored_if_costly,
 );
 
 fn kernels<T>(device: &Device, work: impl FnOnce() -> Result<T>) -> Result<Vec<String>> {
@@ -134,5 +137,65 @@ fn a_write_leaves_others_alone(device: &Device) -> Result<()> {
         [clone.to_vec()?, view.to_vec()?, waiting.to_vec()?],
         [vec![1, 2, 3], vec![2, 3], vec![2, 4, 6]]
     );
+    Ok(())
+}
+
+/// What tells an array's allocation from every other that is alive.
+fn address(array: &Array<i32>) -> Result<*const ()> {
+    Ok(std::sync::Arc::as_ptr(array.raw()?.storage()).cast())
+}
+
+fn a_spare_buffer_is_reused(device: &Device) -> Result<()> {
+    let upload = || Array::upload(device, [2, 2], &[1, 2, 3, 4]);
+    let (x, row) = (upload()?, Array::upload(device, 2, &[10, 20])?);
+    let (before, chain) = (address(&x)?, row + &x * &x);
+    drop(x);
+    assert_eq!(address(&chain)?, before);
+    assert_eq!(chain.to_vec()?, [11, 24, 19, 36]);
+
+    // Each holds the buffer in another way.
+    let holders: [fn(&Array<i32>, &Array<i32>) -> Result<Array<i32>>; 4] = [
+        |x, _| Ok(x.clone()),
+        |x, _| x.reshape(4),
+        |x, _| Ok(x + 0),
+        |_, negated| Ok(-negated),
+    ];
+    for hold in holders {
+        let x = upload()?;
+        let negated = -&x;
+        let (holder, chain) = (hold(&x, &negated)?, &negated * 2);
+        drop((x, negated));
+        assert_eq!(chain.to_vec()?, [-2, -4, -6, -8]);
+        assert_eq!(holder.to_vec()?, [1, 2, 3, 4]);
+    }
+    let x = upload()?;
+    let symmetric = x.transpose()? + x;
+    assert_eq!(symmetric.to_vec()?, [2, 5, 5, 8]);
+    Ok(())
+}
+
+fn threads_compute_a_chain_once(device: &Device) -> Result<()> {
+    for _ in 0..100 {
+        let chain = Array::upload(device, 3, &[1, 2, 3])? + 1;
+        let later = &chain * 2;
+        std::thread::scope(|scope| {
+            scope.spawn(|| assert_eq!(chain.to_vec().unwrap(), [2, 3, 4]));
+            scope.spawn(|| assert_eq!(later.to_vec().unwrap(), [4, 6, 8]));
+            assert_eq!(chain.to_vec().unwrap(), [2, 3, 4]);
+        });
+    }
+    Ok(())
+}
+
+fn shared_chains_are_stored_if_costly(device: &Device) -> Result<()> {
+    let [x, y] = [[1, 2], [3, 4]].map(|data| Array::upload(device, 2, &data));
+    let (x, y) = (x?, y?);
+    let launches =
+        |chain: Array<i32>| Ok::<_, Error>(kernels(device, || chain.eval_if_shared())?.len());
+    let (cheap, costly) = (&x * 2, &x + &y);
+    assert_eq!(launches(cheap.clone())?, 0);
+    assert_eq!(launches(&x + &y)?, 0);
+    assert_eq!(launches(costly.clone())?, 1);
+    assert_eq!(launches(costly.clone())?, 0);
     Ok(())
 }

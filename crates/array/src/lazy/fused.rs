@@ -29,7 +29,7 @@ impl<T: Element + Kind, const D: usize> Fused<T, D> {
     pub(crate) fn new(array: &Array<Dynamic>, groups: [&[usize]; D]) -> Result<Self> {
         let array = array.cast_to(T::SCALAR);
         Ok(Self {
-            plan: Plan::new(array.node()?, array.shape()?, &groups, None)?,
+            plan: Plan::new(array.node()?, array.shape()?, &groups)?,
             element: PhantomData,
         })
     }
@@ -82,7 +82,7 @@ fn fuse(template: &Kernel, plan: &Plan) -> Kernel {
             Op::Dim(memory, group) if memory == x => plan.emit_length(b, &parameters, group.into()),
             Op::Load(memory) if memory == x => {
                 let along = plan.emit_split(b, &parameters, indices);
-                plan.emit_element(b, &parameters, &along)
+                plan.emit_element(b, &parameters, &along, None)
             }
             _ => return None,
         };

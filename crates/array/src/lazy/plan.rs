@@ -49,17 +49,22 @@ pub(super) struct Parameters {
 }
 
 impl Plan {
-    /// For a node that is broadcast to a shape. `target` has the strides of a buffer that must follow the runs too.
-    pub(super) fn new(
-        node: &Arc<Node>,
-        shape: &[usize],
-        groups: &[&[usize]],
-        target: Option<&[isize]>,
-    ) -> Result<Self> {
+    /// For a node that is broadcast to a shape.
+    pub(super) fn new(node: &Arc<Node>, shape: &[usize], groups: &[&[usize]]) -> Result<Self> {
         let program = match shape.contains(&0) {
             true => Program::zero(node.element),
             false => node.program()?,
         };
+        Self::of(program, shape, groups, None)
+    }
+
+    /// `target` has the strides of a buffer that must follow the runs too.
+    pub(super) fn of(
+        program: Program,
+        shape: &[usize],
+        groups: &[&[usize]],
+        target: Option<&[isize]>,
+    ) -> Result<Self> {
         let mut strides = Vec::new();
         for source in &program.sources {
             strides.push(match source {
@@ -191,12 +196,13 @@ impl Plan {
         along
     }
 
-    /// The element at an index along each run.
+    /// The element at an index along each run. `target` is the buffer that it is stored in, if it is.
     pub(super) fn emit_element(
         &self,
         b: &mut Builder,
         parameters: &Parameters,
         along: &[Value],
+        target: Option<Memory>,
     ) -> Value {
         const DECLARED: &str = "the parameters were declared in the order of the lines";
         let mut paths = self.paths.iter();
@@ -212,6 +218,10 @@ impl Plan {
                 What::Data => {
                     let indices = or_zero(b, next_indices());
                     b.load(*memories.next().expect(DECLARED), &indices)
+                }
+                What::Replaced => {
+                    let indices = or_zero(b, along.into());
+                    b.load(target.expect("only a store replaces"), &indices)
                 }
                 What::Index => {
                     let terms = zip(next_indices(), strides.next().expect(DECLARED));

@@ -1,7 +1,9 @@
 //! A graph of nodes as a list of steps.
 
 use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
 
+use lanework_client::RawBuffer;
 use lanework_ir::{Const, Op, Scalar};
 
 use super::{Cost, Function, Node, Step};
@@ -35,6 +37,8 @@ pub(super) struct Line {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum What {
     Data,
+    /// The element that the result is about to replace.
+    Replaced,
     Index,
     Scalar,
     Op(Op),
@@ -68,6 +72,50 @@ impl Program {
             steps: self.lines.len(),
             buffers: data.count() + self.functions.iter().map(|f| f.buffers()).sum::<usize>(),
         }
+    }
+
+    /// The nodes whose data it reads.
+    pub(super) fn stored(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.sources.iter().filter_map(|source| match source {
+            Source::Data(node) => Some(node),
+            Source::Index(_) => None,
+        })
+    }
+
+    /// Finds a buffer that is like the result and that nothing outside this program holds, and reads it as [`What::Replaced`] from
+    /// now on. No other thread may be able to reach the last node.
+    pub(super) fn take_spare_buffer(&mut self) -> Option<RawBuffer> {
+        let (result, operands) = self.nodes.split_last()?;
+        let mut handles = Vec::from_iter(self.lines.iter().map(|line| match line.what {
+            What::Data | What::Index => 2,
+            _ => 1,
+        }));
+        (self.lines.iter().flat_map(|line| &line.operands)).for_each(|&line| handles[line] += 1);
+        // A thread that walks the graph takes a node's operands before it lets the node go, so from the top down none is missed.
+        let mut is_held = vec![false; self.lines.len()];
+        for (number, node) in operands.iter().enumerate().rev() {
+            is_held[number] |= Arc::strong_count(node) > handles[number];
+            fence(Ordering::Acquire);
+            // Another thread has computed it meanwhile, so its operands have fewer handles than were counted.
+            is_held[number] |= self.lines[number].what != What::Data && node.data.get().is_some();
+            for &operand in &self.lines[number].operands {
+                is_held[operand] |= is_held[number];
+            }
+        }
+        let (number, spare) = operands.iter().enumerate().find_map(|(number, node)| {
+            let data = node.data.get()?;
+            let is_alike = node.element == result.element && node.shape == result.shape;
+            let is_free = self.lines[number].what == What::Data && !is_held[number];
+            (is_alike && is_free && data.is_contiguous() && !data.is_shared())
+                .then_some((number, data))
+        })?;
+        fence(Ordering::Acquire);
+        let spare = crate::array::same(spare).ok()?;
+        self.lines[number].what = What::Replaced;
+        let taken = &self.nodes[number];
+        (self.sources)
+            .retain(|source| !matches!(source, Source::Data(node) if Arc::ptr_eq(node, taken)));
+        Some(spare)
     }
 
     fn line_of(&mut self, node: &Arc<Node>) -> usize {

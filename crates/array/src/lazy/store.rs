@@ -7,17 +7,33 @@ use lanework_client::{Arg, RawBuffer, RawLaunch, Result};
 use lanework_ir::{Access, Builder, Kernel, Layout, MAX_RANK, Query};
 
 use super::plan::{Key, Plan, or_zero, view};
-use super::{Kernels, MAX_KERNELS, Node, cached};
+use super::{Kernels, MAX_KERNELS, Node, Program, cached};
 
 static KERNELS: LazyLock<Kernels<Key>> = LazyLock::new(|| Kernels::new(MAX_KERNELS));
 
 /// Computes a node into a buffer whose shape it broadcasts to.
 pub(crate) fn write(node: &Arc<Node>, target: &mut RawBuffer) -> Result<()> {
-    if target.is_empty() {
-        return Ok(());
+    match target.is_empty() {
+        true => Ok(()),
+        false => run(node.program()?, target),
     }
+}
+
+/// Computes a node that no other thread can reach and that is not used again, in the place of an operand if one is spare.
+pub(super) fn consume(node: &Arc<Node>) -> Result<RawBuffer> {
+    let fresh = || node.device.unwritten_raw(node.element, &node.shape);
+    if node.shape.contains(&0) {
+        return fresh();
+    }
+    let mut program = node.program()?;
+    let mut target = program.take_spare_buffer().map_or_else(fresh, Ok)?;
+    run(program, &mut target)?;
+    Ok(target)
+}
+
+fn run(program: Program, target: &mut RawBuffer) -> Result<()> {
     let axes = Vec::from_iter(0..target.shape().len());
-    let mut plan = Plan::new(node, target.shape(), &[&axes], Some(target.strides()))?;
+    let mut plan = Plan::of(program, target.shape(), &[&axes], Some(target.strides()))?;
     // The last runs get an axis of the launch each, and the others share the first.
     let rank = plan.runs.len().clamp(1, MAX_RANK);
     for (back, run) in (1..).zip(plan.runs.iter_mut().rev()) {
@@ -51,7 +67,7 @@ fn kernel(plan: &Plan, target: &RawBuffer, rank: usize) -> Kernel {
     let parameters = plan.declare(&mut b);
     let item = Vec::from_iter((0..rank as u8).map(|axis| b.query(Query::Global, axis)));
     let along = plan.emit_split(&mut b, &parameters, &item);
-    let value = plan.emit_element(&mut b, &parameters, &along);
+    let value = plan.emit_element(&mut b, &parameters, &along, Some(result));
     let indices = or_zero(&mut b, along);
     b.store(result, &indices, value);
     b.finish()
