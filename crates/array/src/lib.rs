@@ -32,6 +32,7 @@ mod kind;
 mod lazy;
 mod linalg;
 mod lines;
+mod look_up;
 mod map;
 mod monoid;
 mod nn;

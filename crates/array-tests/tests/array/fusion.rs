@@ -8,6 +8,7 @@ use crate::support::*;
 
 tests!(
     a_chain_is_one_kernel,
+    a_table_is_read_within_a_chain,
     a_loop_does_not_grow_a_chain,
     many_operands,
     computed_steps_count_as_operands,
@@ -58,6 +59,17 @@ fn a_chain_is_one_kernel(device: &Device) -> Result<()> {
             .eval()
     };
     assert_eq!(kernels(device, views)?, [""; 0]);
+    Ok(())
+}
+
+fn a_table_is_read_within_a_chain(device: &Device) -> Result<()> {
+    let table = Array::upload(device, [2, 2], &[1_i8, -2, 3, -4])?.transpose()?;
+    let places = Array::<u32>::arange(device, [2, 3])?;
+    let doubled = table.look_up(&(&places % 4)) * 2;
+    assert_eq!(kernels(device, || doubled.eval())?, ["elementwise"]);
+    assert_eq!(doubled.shape()?, [2, 3]);
+    assert_eq!(doubled.to_vec()?, [2, 6, -4, -8, 2, 6]);
+    assert_error(table.look_up(&places).to_vec(), &["out of bounds"]);
     Ok(())
 }
 
