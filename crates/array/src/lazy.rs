@@ -167,6 +167,23 @@ impl Node {
         })
     }
 
+    /// Whether it is a chain that unpacks what is stored in 1 bit for each element or more, but in half their size or less.
+    pub(crate) fn unpacks(self: &Arc<Self>) -> bool {
+        if self.data.get().is_some() {
+            return false;
+        }
+        let size: usize = self.shape.iter().product();
+        let read = Program::of(std::slice::from_ref(self)).bytes();
+        (size.div_ceil(8)..=size / 2 * self.element.bytes()).contains(&read)
+    }
+
+    /// Those of its data, or else of the first stored operand that has its shape.
+    pub(crate) fn strides(self: &Arc<Self>) -> Result<Option<Vec<isize>>> {
+        let program = Program::of(std::slice::from_ref(self));
+        let whole = program.stored().find(|x| x.shape == self.shape);
+        (whole.map(|x| Ok(x.data()?.strides().into()))).transpose()
+    }
+
     pub(crate) fn flat(self: &Arc<Self>) -> Result<&RawBuffer> {
         if let Some(flat) = self.flat.get() {
             return Ok(flat);

@@ -102,6 +102,7 @@ impl Array<Dynamic> {
         }
         let as_matrices = |x: &Self, axis: isize| match x.rank()? {
             1 => x.unsqueeze(axis),
+            2 if axis == 1 && x.node()?.unpacks() => Ok(x.clone()),
             _ => x.eval(),
         };
         let (a, b) = (as_matrices(self, 0)?, as_matrices(other, 1)?);

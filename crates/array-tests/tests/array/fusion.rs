@@ -9,6 +9,7 @@ use crate::support::*;
 tests!(
     a_chain_is_one_kernel,
     a_table_is_read_within_a_chain,
+    a_thin_product_unpacks_its_weights,
     a_loop_does_not_grow_a_chain,
     many_operands,
     computed_steps_count_as_operands,
@@ -70,6 +71,22 @@ fn a_table_is_read_within_a_chain(device: &Device) -> Result<()> {
     assert_eq!(doubled.shape()?, [2, 3]);
     assert_eq!(doubled.to_vec()?, [2, 6, -4, -8, 2, 6]);
     assert_error(table.look_up(&places).to_vec(), &["out of bounds"]);
+    Ok(())
+}
+
+fn a_thin_product_unpacks_its_weights(device: &Device) -> Result<()> {
+    let x = Array::<f32>::arange(device, [2, 10])?.eval()?;
+    let bytes = Array::<i8>::arange(device, [10, 10])?.eval()?;
+    for (bytes, kernel) in [
+        (bytes.transpose()?, "stream_columns"),
+        (bytes, "stream_rows"),
+    ] {
+        let weights = bytes.cast::<f32>() * 0.5;
+        let launched = kernels(device, || x.matmul(&weights))?;
+        assert_eq!(launched[0], kernel);
+        let fused = x.matmul(&weights)?.to_vec()?;
+        assert_eq!(fused, x.matmul(&weights.eval()?)?.to_vec()?);
+    }
     Ok(())
 }
 

@@ -82,6 +82,15 @@ impl Program {
         })
     }
 
+    /// The size of the buffers that it reads, with those of its functions.
+    pub(super) fn bytes(&self) -> usize {
+        let bytes = |buffer: &RawBuffer| buffer.len().saturating_mul(buffer.element().bytes());
+        let own = self.stored().filter_map(|node| node.data.get()).map(bytes);
+        let arguments = self.functions.iter().flat_map(|f| f.arguments());
+        let tables = arguments.filter_map(|argument| argument.buffer().map(bytes));
+        own.chain(tables).fold(0, usize::saturating_add)
+    }
+
     /// Finds a buffer that is like the result and that nothing outside this program holds, and reads it as [`What::Replaced`] from
     /// now on. No other thread may be able to reach the last node.
     pub(super) fn take_spare_buffer(&mut self) -> Option<RawBuffer> {

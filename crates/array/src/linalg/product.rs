@@ -19,7 +19,7 @@ const FEW_ROWS: usize = 8;
 pub(super) struct Product {
     /// It has three axes. Its matrices repeat if they are fewer than the right side's.
     pub(super) a: Array<Dynamic>,
-    /// It is stored, with any strides.
+    /// It is stored, with any strides. If `a` has few rows, it may be a chain instead.
     pub(super) b: Array<Dynamic>,
     /// The axes of `b` that make up `[batch, k, n]`.
     pub(super) groups: [Vec<usize>; 3],
@@ -162,9 +162,10 @@ impl Product {
 
     /// The distance between neighbours along one of the right side's three axes.
     fn step(&self, group: usize) -> Result<usize> {
-        let raw = self.b.raw()?;
-        let last = (self.groups[group].iter()).rfind(|&&axis| raw.shape()[axis] > 1);
-        Ok(last.map_or(usize::MAX, |&axis| raw.strides()[axis].unsigned_abs()))
+        let (shape, strides) = (self.b.shape()?, self.b.node()?.strides()?);
+        let last = (self.groups[group].iter()).rfind(|&&axis| shape[axis] > 1);
+        let step = last.zip(strides).map(|(&axis, strides)| strides[axis]);
+        Ok(step.map_or(usize::MAX, isize::unsigned_abs))
     }
 }
 

@@ -30,7 +30,7 @@ impl Stored {
             scheme,
             size,
             codes: codes.eval()?,
-            scales: scales.reshape(scales.size()?)?,
+            scales: scales.reshape(scales.size()?)?.eval()?,
             numbers: scheme::numbers(codes.device()?, scheme.value)?,
         })
     }
