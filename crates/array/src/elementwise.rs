@@ -2,7 +2,7 @@
 
 mod functions;
 
-use lanework_client::{Device, Element, Result};
+use lanework_client::{Device, Element, Error, Result};
 use lanework_ir::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp};
 use lanework_lang::Launch;
 
@@ -58,6 +58,12 @@ impl<T: Kind> Array<T> {
         maximum -> T = extreme(Pair::Maximum);
     }
 
+    /// Each integer to a power, which wraps. A negative power is that of `1 / x`, and so a fault for 0.
+    pub fn pow(&self, exponent: impl Operand<T>) -> Self {
+        let this = self.dynamic();
+        Array::or_error(this.raised(&exponent.beside(this))).retyped()
+    }
+
     /// Each element, but at least `low` and then at most `high`.
     pub fn clamp(&self, low: impl Operand<T>, high: impl Operand<T>) -> Self {
         self.maximum(low).minimum(high)
@@ -81,6 +87,18 @@ impl<T: Kind> Array<T> {
     /// [`Array::cast`], to a type that is known only at run time.
     pub fn cast_to(&self, element: Scalar) -> Array<Dynamic> {
         Array::or_error(self.dynamic().converted(element))
+    }
+
+    /// The bits of each number as another type of the same size.
+    pub fn cast_bits(&self, element: Scalar) -> Array<Dynamic> {
+        Array::or_error(self.element().and_then(|own| {
+            if own.bytes() == element.bytes() && ![own, element].contains(&Scalar::Bool) {
+                return self.dynamic().with_bits_as(element);
+            }
+            let reason = format!("the bits of `{own}` cannot be read as `{element}`");
+            let remedy = "give it two number types of one size";
+            Err(Error::operation("`cast_bits`", reason, remedy))
+        }))
     }
 }
 
@@ -263,6 +281,18 @@ impl Array<Dynamic> {
             let launch = for_wide_float!(wide, F => functions::class::<F>(result, &Stub, class));
             Self::call(launch, &[&self.cast_to(wide)])
         }))
+    }
+
+    fn raised(&self, exponent: &Self) -> Result<Self> {
+        const NAME: &str = "pow";
+        self.check_alike(NAME, exponent)?;
+        let (element, result) = (self.element()?, &mut Stub);
+        if !element.is_int() {
+            return Err(unfit(NAME, element));
+        }
+        let wide = widened(element);
+        let launch = for_wide_integer!(wide, I => functions::pow::<I>(result, &Stub, &Stub));
+        Self::call(launch, &[&self.cast_to(wide), &exponent.cast_to(wide)])?.converted(element)
     }
 
     fn extreme(&self, name: &str, pair: Pair, other: &Self) -> Self {

@@ -3,7 +3,7 @@
 use lanework_client::{Error, Result};
 use lanework_lang::prelude::*;
 
-use crate::lines::check_countable;
+use crate::lines::{Lines, check_countable};
 use crate::{Array, Kind};
 
 impl<T: Kind> Array<T> {
@@ -16,22 +16,67 @@ impl<T: Kind> Array<T> {
             let rule = "the mask must have the shape of the array's first axes";
             return Err(Error::shapes(NAME, self.shape()?, mask.shape()?, rule));
         };
-        check_countable(NAME, mask.size()?)?;
+        let tally = Tally::new(NAME, mask)?;
         self.reshape([&[mask.size()?], rest].concat())?
-            .take(0, &places_of(mask)?)
+            .take(0, &tally.places(&tally.total.to_vec()?)?)
     }
 }
 
-/// The indices in row-major order at which a mask holds.
-fn places_of(mask: &Array<bool>) -> Result<Array<u32>> {
-    let (device, size) = (mask.device()?, mask.size()?);
-    if size == 0 {
-        return Array::zeros(device, 0);
+impl Array<bool> {
+    /// The indices of the elements that are `true`, in row-major order, as `[count, rank]`. This waits for the device, to learn the count.
+    pub fn argwhere(&self) -> Result<Array<u32>> {
+        let tally = Tally::new("argwhere", self)?;
+        tally.indices(&tally.total.to_vec()?)
     }
-    let through = mask.reshape(size)?.cast::<u32>().cumsum(0)?;
-    let mut places = device.unwritten(through.at(0, size - 1)?.item()? as usize)?;
-    compact(&mut places, mask, &through).launch(size)?;
-    Ok(places.into())
+
+    /// [`Array::argwhere`], without blocking.
+    pub fn argwhere_async(&self) -> impl Future<Output = Result<Array<u32>>> + Send + use<> {
+        let started = Tally::new("argwhere", self).map(|tally| (tally.total.to_vec_async(), tally));
+        async move {
+            let (total, tally) = started?;
+            tally.indices(&total.await?)
+        }
+    }
+}
+
+/// A mask, and how many of its elements hold up to each.
+struct Tally {
+    mask: Array<bool>,
+    through: Array<u32>,
+    /// The last of those counts, if there is any.
+    total: Array<u32>,
+}
+
+impl Tally {
+    fn new(operation: &str, mask: &Array<bool>) -> Result<Self> {
+        let size = mask.size()?;
+        check_countable(operation, size)?;
+        let through = mask.reshape(size)?.cast::<u32>().cumsum(0)?;
+        Ok(Self {
+            mask: mask.clone(),
+            total: through.slice(0, size.saturating_sub(1)..)?,
+            through,
+        })
+    }
+
+    /// The places in row-major order at which the mask holds, once the total has been read.
+    fn places(&self, total: &[u32]) -> Result<Array<u32>> {
+        let count = total.first().map_or(0, |&count| count as usize);
+        let mut places = self.mask.device()?.unwritten(count)?;
+        compact(&mut places, &self.mask, &self.through).launch(self.mask.size()?)?;
+        Ok(places.into())
+    }
+
+    /// Those as an index along each axis.
+    fn indices(&self, total: &[u32]) -> Result<Array<u32>> {
+        let (device, shape) = (self.mask.device()?, self.mask.shape()?);
+        let row = |number: fn(Lines<'_>) -> usize| {
+            let numbers = (0..shape.len()).map(|axis| number(Lines::along(shape, axis)) as u32);
+            Array::upload(device, shape.len(), &Vec::from_iter(numbers))
+        };
+        let places = self.places(total)?.unsqueeze(1)?;
+        Ok(places / row(|lines| lines.inner)? % row(|lines| lines.length)?)
+    }
 }
 
 #[kernel(group = 256)]

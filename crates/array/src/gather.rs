@@ -9,8 +9,8 @@ use lanework_lang::prelude::*;
 use crate::axes::{broadcast, count};
 use crate::kind::{unfit, widened};
 use crate::lazy::{Fused, Stub};
-use crate::lines::{Lines, typed};
-use crate::{Array, Axis, Dynamic, Kind};
+use crate::lines::{Lines, check_countable, typed};
+use crate::{Array, Axis, Dims, Dynamic, Kind};
 
 /// With a shorter inner axis, neighbouring items take neighbouring indices.
 const SHORT: usize = 16;
@@ -39,6 +39,12 @@ impl<T: Kind> Array<T> {
             .gathered(axis.number(), indices.dynamic())
             .map(Array::retyped)
     }
+
+    /// The place in row-major order that each line along the last axis names, with an index for each axis of a shape: NumPy's
+    /// `ravel_multi_index`.
+    pub fn ravel(&self, shape: impl Dims) -> Result<Array<u32>> {
+        self.dynamic().ravelled(shape.dims()).map(Array::retyped)
+    }
 }
 
 impl Array<Dynamic> {
@@ -64,6 +70,22 @@ impl Array<Dynamic> {
         let table = self.broadcast(Lines::along(&shape, own.axis).shape_with(&[own.length]))?;
         let lines = Lines::along(table.shape()?, own.axis);
         table.picked(lines, &places, own.axis)?.reshape(shape)
+    }
+
+    fn ravelled(&self, shape: &[usize]) -> Result<Self> {
+        const NAME: &str = "ravel";
+        let own = self.shape()?;
+        let Some(lines) = own.strip_suffix(&[shape.len()]) else {
+            let rule = "the last axis must have an index for each axis of the second shape";
+            return Err(Error::shapes(NAME, own, shape, rule));
+        };
+        check_countable(NAME, count(shape)?)?;
+        let mut flat = Array::<u32>::zeros(self.device()?, lines)?.into_dynamic();
+        for (axis, &length) in shape.iter().enumerate() {
+            let places = self.places(NAME, &self.at(-1, axis)?, length, Negative::IsFromEnd)?;
+            flat = flat * length as u32 + places;
+        }
+        Ok(flat)
     }
 
     /// Indices into an axis of this array, as `u32`s from its start. Computing one that is out of range is a fault.

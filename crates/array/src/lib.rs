@@ -56,5 +56,6 @@ pub use monoid::Monoid;
 pub use nn::{Attention, Window};
 pub use random::{Random, philox};
 pub use scan::{Exclusive, ScanAxis};
+pub use scatter::Update;
 pub use search::Side;
 pub use sort::Order;

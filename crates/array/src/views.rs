@@ -92,9 +92,30 @@ impl<T: Kind> Array<T> {
         raw.view(shape, &strides, raw.offset()).map(Self::of)
     }
 
+    /// The windows of `size` elements along an axis, one at every `step`th index as far as they are whole. The axis counts them, and
+    /// a new last axis runs along each.
+    pub fn windows(&self, axis: impl Axis, size: usize, step: usize) -> Result<Self> {
+        let (axis, raw) = (axis_of("windows", self.shape()?, axis)?, self.raw()?);
+        let strides = [raw.step_by(axis, step)?.strides(), &[raw.strides()[axis]]].concat();
+        let mut shape = [raw.shape(), &[size]].concat();
+        shape[axis] = (shape[axis] + 1).saturating_sub(size).div_ceil(step);
+        count(&shape)?;
+        raw.view(&shape, &strides, raw.offset()).map(Self::of)
+    }
+
     /// Replaces a block, which has a range along each of the first axes, by values that broadcast to it. The rest of the array
     /// is copied only if another array shares it.
     pub fn assign(&mut self, block: &[Range<usize>], values: impl Operand<T>) -> Result<()> {
+        self.assign_stepped(block, &[], values)
+    }
+
+    /// [`Array::assign`], to every `steps[n]`th index of the block along each of the first axes.
+    pub fn assign_stepped(
+        &mut self,
+        block: &[Range<usize>],
+        steps: &[usize],
+        values: impl Operand<T>,
+    ) -> Result<()> {
         let values = values.beside(self.dynamic());
         self.check_alike("assign", &values)?;
         let cut = |whole: &RawBuffer| {
@@ -103,6 +124,9 @@ impl<T: Kind> Array<T> {
                 .try_fold(whole, |part, (axis, range)| part.slice(axis, range.clone()))
         };
         let mut part = cut(self.raw_mut(Layout::Strided)?)?;
+        for (axis, &step) in steps.iter().enumerate() {
+            part = part.step_by(axis, step)?;
+        }
         check_broadcast("assign", values.shape()?, part.shape())?;
         lazy::write(values.node()?, &mut part)
     }

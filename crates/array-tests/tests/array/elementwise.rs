@@ -13,6 +13,8 @@ tests!(
     arithmetic_in_any_layout,
     broadcasting,
     integer_operators,
+    integer_powers,
+    bits_as_another_type,
     float_functions,
     nans_in_tests_and_extremes,
     comparisons_and_select,
@@ -69,6 +71,24 @@ fn integer_operators(device: &Device) -> Result<()> {
     });
     assert_same(&got, &want)?;
     assert!(matches!((&x / 0).to_vec(), Err(Error::Fault(_))));
+    Ok(())
+}
+
+fn integer_powers(device: &Device) -> Result<()> {
+    let x = Array::upload(device, 6, &[0_i8, -2, 3, -1, -1, 2])?;
+    let exponents = Array::upload(device, 6, &[0, 7, 5, -3, -128, -1])?;
+    assert_eq!(x.pow(exponents).to_vec()?, [1, -128, -13, -1, 1, 0]);
+    assert_error(x.pow(-1).to_vec(), &["zero"]);
+    assert_error(x.cast::<f32>().pow(2.0).eval(), &["`pow`", "`f32`"]);
+    Ok(())
+}
+
+fn bits_as_another_type(device: &Device) -> Result<()> {
+    let x = Array::upload(device, 2, &[1.5_f32, -2.0])?;
+    let bits = x.cast_bits(Scalar::U32).typed::<u32>()?;
+    assert_eq!(bits.to_vec()?, [1.5, -2.0].map(f32::to_bits));
+    assert_error(x.cast_bits(Scalar::U8).eval(), &["`f32`", "`u8`"]);
+    assert_error(x.is_nan().cast_bits(Scalar::U8).eval(), &["`bool`"]);
     Ok(())
 }
 

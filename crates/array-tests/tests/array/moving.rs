@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use lanework::Result;
+use lanework::array::Update;
 use lanework::prelude::*;
 use ndarray::{ArrayD, Axis, Dimension};
 
@@ -12,6 +13,9 @@ tests!(
     taking,
     gathering,
     scattering,
+    other_updates,
+    scattering_in_place,
+    indices_along_each_axis,
     joining,
     filtering,
     mistakes_are_errors
@@ -111,6 +115,57 @@ fn scattering(device: &Device) -> Result<()> {
     let rows = Array::upload(device, [3, 1], &[1, 1, 0])?;
     let got = Array::filled(device, [2, 2], 250_u8)?.scatter_add(0, &rows, 4)?;
     assert_eq!(got.to_vec()?, [254, 254, 2, 2]);
+    Ok(())
+}
+
+fn other_updates(device: &Device) -> Result<()> {
+    let rng = &mut Rng::with_seed(6);
+    for device in &in_each_guise(device)? {
+        // One line of indices serves all lines of elements.
+        for (update, count, inner) in [
+            (Update::Multiply, 7, 19),
+            (Update::Minimum, 263, 2),
+            (Update::Maximum, 7, 2),
+        ] {
+            let mut draw = |shape: &[usize]| random(shape, || rng.i32(..) | 1);
+            let (a, values) = (draw(&[2, 5, inner]), draw(&[2, count, inner]));
+            let (picked, mut want) = (indices(rng, &[1, count, 1], 5), a.clone());
+            for (mut at, &value) in values.indexed_iter() {
+                at[1] = place(picked[[0, at[1], 0]], 5);
+                want[&at] = match update {
+                    Update::Multiply => want[&at].wrapping_mul(value),
+                    Update::Minimum => want[&at].min(value),
+                    _ => want[&at].max(value),
+                };
+            }
+            let (picked, values) = (upload(device, &picked)?, upload(device, &values)?);
+            let got = upload(device, &a)?.scatter_with(1, &picked, values, update)?;
+            assert_same(&got, &want)?;
+        }
+    }
+    Ok(())
+}
+
+fn scattering_in_place(device: &Device) -> Result<()> {
+    let address = |x: &Array<i32>| {
+        x.raw()
+            .map(|raw| std::sync::Arc::as_ptr(raw.storage()).addr())
+    };
+    let x = Array::upload(device, 3, &[1, 2, 3])?;
+    let (before, picks) = (address(&x)?, Array::upload(device, 2, &[2, 2])?);
+    let x = x.scatter_with(0, &picks, 10, Update::Add)?;
+    assert_eq!((address(&x)?, x.to_vec()?), (before, vec![1, 2, 23]));
+    Ok(())
+}
+
+fn indices_along_each_axis(device: &Device) -> Result<()> {
+    let mask = Array::upload(device, [2, 3], &[false, true, false, true, false, true])?;
+    let found = mask.argwhere()?;
+    assert_eq!(found.to_vec()?, [0, 1, 1, 0, 1, 2]);
+    assert_eq!(found.ravel([2, 3])?.to_vec()?, [1, 3, 5]);
+    assert_eq!(mask.slice(1, ..0)?.argwhere()?.shape()?, [0, 2]);
+    assert_error(found.ravel([3, 2])?.to_vec(), &["index 2 ", "length 2"]);
+    assert_error(found.ravel(6), &["`ravel`", "[3, 2]", "[6]"]);
     Ok(())
 }
 

@@ -7,7 +7,13 @@ use ndarray::{Axis, Order, Slice, s};
 
 use crate::support::*;
 
-tests!(random_views, assigning, mistakes_are_errors, printing);
+tests!(
+    random_views,
+    assigning,
+    steps_and_windows,
+    mistakes_are_errors,
+    printing
+);
 
 fn random_views(device: &Device) -> Result<()> {
     let rng = &mut Rng::with_seed(1);
@@ -68,6 +74,19 @@ fn assigning(device: &Device) -> Result<()> {
         assert_same(&x, &want)?;
         assert_same(&old, &before)?;
     }
+    Ok(())
+}
+
+fn steps_and_windows(device: &Device) -> Result<()> {
+    let mut x = Array::<i32>::arange(device, [2, 5])?;
+    x.assign_stepped(&[1..2, 0..5], &[1, 2], -1)?;
+    assert_eq!(x.to_vec()?, [0, 1, 2, 3, 4, -1, 6, -1, 8, -1]);
+    let windows = x.windows(1, 2, 3)?;
+    assert_eq!(windows.shape()?, [2, 2, 2]);
+    assert_eq!(windows.to_vec()?, [0, 1, 3, 4, -1, 6, 8, -1]);
+    assert_eq!(x.windows(0, 3, 1)?.shape()?, [0, 5, 3]);
+    assert_error(x.windows(0, 1, 0), &["step"]);
+    assert_error(x.assign_stepped(&[], &[0], 1), &["step"]);
     Ok(())
 }
 

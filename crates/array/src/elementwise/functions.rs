@@ -1,6 +1,7 @@
 //! The element-wise operations that are more than one instruction.
 
 use std::f64::consts::FRAC_1_SQRT_2;
+use std::ops::{Div, Rem};
 
 use lanework_lang::prelude::*;
 
@@ -62,4 +63,25 @@ pub(super) fn extreme<F: Number>(
         Pair::Minimum => x[at].lesser(y[at]),
         Pair::Maximum => x[at].greater(y[at]),
     };
+}
+
+#[kernel]
+pub(super) fn pow<I: Number + Div<Output = I> + Rem<Output = I>>(
+    at: Item,
+    result: &mut [I],
+    x: &[I],
+    exponents: &[I],
+) {
+    let (mut base, mut rest, mut power) = (x[at], exponents[at], I::ONE);
+    if rest < I::ZERO {
+        base = I::ONE / base;
+    }
+    let two = I::ONE + I::ONE;
+    while rest != I::ZERO {
+        if rest % two != I::ZERO {
+            power = power * base;
+        }
+        (base, rest) = (base * base, rest / two);
+    }
+    result[at] = power;
 }
