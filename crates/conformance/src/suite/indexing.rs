@@ -30,6 +30,7 @@ pub(super) const TESTS: &[Test] = &[
     case!(scatter),
     case!(strided_stores_leave_gaps),
     case!(guarded_stores_at_both_ends),
+    case!(guarded_neighbours_in_a_view),
     case!(loads_see_earlier_stores),
     case!(ragged_rows),
 ];
@@ -305,6 +306,36 @@ fn guarded_stores_at_both_ends(device: &Device) -> Result<()> {
             &out.to_vec()?,
             (0..length).map(|i| (i + by) as u8),
         );
+    }
+    Ok(())
+}
+
+fn guarded_neighbours_in_a_view(device: &Device) -> Result<()> {
+    #[kernel(group = [2, 16])]
+    fn rotate(at: Item<2>, out: &mut View<u32, 2>, x: &View<u32, 2>, #[comptime] run: usize) {
+        let [row, i] = at.index();
+        if i % 5 != row {
+            let mut values = [0; 3];
+            #[unroll]
+            for k in 0..run {
+                values[k] = x[[row, run * i + k]];
+            }
+            #[unroll]
+            for k in 0..run {
+                out[[row, run * i + k]] = values[(k + 1) % run];
+            }
+        }
+    }
+    for (run, items) in [(2, 7), (2, 37), (3, 21)] {
+        let (width, data) = (run * items, words(5, 3 * run * items));
+        let mut out = device.filled([3, width], 9)?;
+        rotate(&mut out, &device.upload_shaped([3, width], &data)?, run).launch([3, items])?;
+        let want = |place: usize| match place % width / run % 5 == place / width {
+            true => 9,
+            false => data[place / run * run + (place + 1) % run],
+        };
+        let what = format_args!("{items} runs of {run}");
+        same(what, &out.to_vec()?, (0..data.len()).map(want));
     }
     Ok(())
 }

@@ -27,7 +27,7 @@ impl Widener<'_> {
             .rule
             .zips
             .get(&inst)
-            .filter(|_| self.rule.mask.is_none())
+            .filter(|_| self.rule.mask.is_none() || self.masks_quickly(data.op))
         {
             return self.write_zipped(memory, &writes.clone());
         }
@@ -35,7 +35,7 @@ impl Widener<'_> {
             .rule
             .unzips
             .get(&inst)
-            .filter(|_| self.rule.mask.is_none())
+            .filter(|_| self.rule.mask.is_none() || self.masks_quickly(data.op))
         {
             let vector = self.read_unzipped(memory, offset, place);
             return self.bind(data.results[0], vector);

@@ -25,8 +25,20 @@ const MAX_ZIPPED: u64 = 8;
 /// The most instructions between such accesses.
 const MAX_DISTANCE: usize = 200;
 
-/// An offset as a value and a constant that is added to it.
-fn split(kernel: &Kernel, offset: Value) -> (Value, i64) {
+/// An offset as one or two values and a constant, all added up. In a view the constant is part of the last index.
+fn split(kernel: &Kernel, offset: Value) -> ((Value, Option<Value>), i64) {
+    let (sum, outer) = without_constant(kernel, offset);
+    match kernel.made_by(sum) {
+        Some((Op::Binary(BinaryOp::Add), &[row, column])) => {
+            let (column, inner) = without_constant(kernel, column);
+            ((row, Some(column)), outer.wrapping_add(inner))
+        }
+        _ => ((sum, None), outer),
+    }
+}
+
+/// A value and a constant that is added to it.
+fn without_constant(kernel: &Kernel, offset: Value) -> (Value, i64) {
     match kernel.made_by(offset) {
         Some((Op::Binary(BinaryOp::Add), &[x, y])) if let Some(y) = kernel.constant(y) => {
             (x, y.bits() as i64)
@@ -119,15 +131,7 @@ impl Widener<'_> {
     ) -> Option<Value> {
         let (mask, lanes) = (self.rule.mask?, self.rule.lanes);
         let (op, ty) = (Op::Read(memory), Type::new(self.old[memory].element, lanes));
-        let is_native = (self.rule.target.native)(VectorOp {
-            op,
-            from: ty,
-            to: ty,
-            by_constant: false,
-        });
-        // Most CPUs mask smaller elements one by one.
-        let is_quick = is_native && ty.scalar().bits() >= 32;
-        (is_quick && (2..=MAX_SHUFFLED as i64).contains(&stride)).then_some(())?;
+        (self.masks_quickly(op) && (2..=MAX_SHUFFLED as i64).contains(&stride)).then_some(())?;
         let mut masks = vec![self.b.bits(self.b.ty(mask), 0); stride as usize];
         masks[0] = mask;
         let read = |part: u16| {
@@ -137,6 +141,26 @@ impl Widener<'_> {
         };
         let parts: Values = (0..stride as u16).map(read).collect();
         Some(self.b.unzip(&parts, 0))
+    }
+
+    /// Whether the target does a read or a write of neighbours under a mask in one step.
+    pub(super) fn masks_quickly(&self, op: Op) -> bool {
+        let memory = op.memory().expect("it is an access");
+        let ty = Type::new(self.old[memory].element, self.rule.lanes);
+        let is_native = (self.rule.target.native)(VectorOp {
+            op,
+            from: ty,
+            to: ty,
+            by_constant: false,
+        });
+        // Most CPUs mask smaller elements one by one.
+        is_native && ty.scalar().bits() >= 32
+    }
+
+    /// The mask, if any, of one of the vectors that so many accesses fill together.
+    fn zipped_mask(&mut self, accesses: usize, part: u16) -> Option<Value> {
+        let mask = self.rule.mask?;
+        Some(self.b.value(Op::Zip(part), &vec![mask; accesses], self.b.ty(mask)))
     }
 
     /// Finds the strided reads, and writes, in an `items` that fill a stretch of memory together.
@@ -256,7 +280,9 @@ impl Widener<'_> {
         let read = |part: i64| {
             let distance = part * i64::from(lanes) - i64::from(place);
             let offset = self.b.by(BinaryOp::Add, self.get(offset), distance as u64);
-            self.b.value(Op::Read(memory), &[offset], ty)
+            let mut args = Values::from_slice(&[offset]);
+            args.extend(self.zipped_mask(stride as usize, part as u16));
+            self.b.value(Op::Read(memory), &args, ty)
         };
         let parts: Values = (0..stride).map(read).collect();
         self.b.unzip(&parts, place)
@@ -274,7 +300,9 @@ impl Widener<'_> {
                 .b
                 .by(BinaryOp::Add, base, u64::from(part * self.rule.lanes));
             let vector = self.b.value(Op::Zip(part), &vectors, self.b.ty(vectors[0]));
-            self.b.statement(Op::Write(memory), &[offset, vector]);
+            let mut args = Values::from_slice(&[offset, vector]);
+            args.extend(self.zipped_mask(writes.len(), part));
+            self.b.statement(Op::Write(memory), &args);
         }
     }
 }
