@@ -11,3 +11,7 @@ mod algorithms {}
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/linear-algebra.md")]
 mod linear_algebra {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/layers.md")]
+mod layers {}

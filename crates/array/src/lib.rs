@@ -23,6 +23,7 @@ mod elementwise;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod files;
 mod filter;
+mod fourier;
 mod gather;
 mod histogram;
 #[cfg(feature = "ndarray")]
@@ -53,7 +54,7 @@ pub use files::Safetensors;
 pub use kind::{Dynamic, FloatKind, Kind, Operand};
 pub use linalg::{Activation, Bits, Conv, Quantised};
 pub use monoid::Monoid;
-pub use nn::{Attention, Window};
+pub use nn::{Attention, DeformGradients, Filter, Interpolation, Outside, Transcripts, Window};
 pub use random::{Random, philox};
 pub use scan::{Exclusive, ScanAxis};
 pub use scatter::Update;

@@ -11,6 +11,7 @@ use crate::support::*;
 tests!(
     plain_and_causal,
     masks_biases_and_broadcasts,
+    soft_cap,
     halves,
     mistakes_are_errors
 );
@@ -111,6 +112,22 @@ fn masks_biases_and_broadcasts(device: &Device) -> Result<()> {
     Ok(())
 }
 
+fn soft_cap(device: &Device) -> Result<()> {
+    for queries in [2, 19] {
+        let arrays = inputs(&mut Rng::with_seed(4), [1, queries, 23, 4, 3]);
+        let [q, k, v] = &arrays;
+        let want = reference(&arrays, 0.0, |_, query, key| {
+            let product = (&q.slice(s![0, query, ..]) * &k.slice(s![0, key, ..])).sum();
+            1.5 * (f64::from(product) / 3.0).tanh() + hidden(key + queries > query + 23)
+        });
+        let options = Attention::new().soft_cap(1.5).causal();
+        let got =
+            upload(device, q)?.attention(&upload(device, k)?, &upload(device, v)?, &options)?;
+        assert_close(&got, &want, 1e-5)?;
+    }
+    Ok(())
+}
+
 fn halves(device: &Device) -> Result<()> {
     let arrays = inputs(&mut Rng::with_seed(3), [2, 3, 70, 4, 4])
         .map(|x| x.mapv(|x| f16::from_f32(x).to_f32()));
@@ -143,6 +160,8 @@ fn mistakes_are_errors(device: &Device) -> Result<()> {
         attend([&[6, 2, 3], &[4, 3], &[7, 4, 1]], plain),
         &["[6, 2, 3]", "[7, 4, 1]"],
     );
+    let capped = Attention::new().soft_cap(0.0);
+    assert_error(attend([&[2, 2]; 3], &capped), &["must be positive"]);
     let masked = Attention::new().mask(&Array::zeros(device, [3, 4])?);
     assert_error(
         attend([&[2, 3], &[4, 3], &[4, 1]], &masked),

@@ -19,10 +19,13 @@ mod moving;
 mod quantised;
 mod randomness;
 mod reductions;
+mod resampling;
 mod scans;
+mod sequences;
 mod sorting;
 mod tuning;
 mod views;
+mod windows;
 
 use std::process::ExitCode;
 use std::sync::{PoisonError, RwLock};
@@ -50,6 +53,9 @@ const MODULES: &[&[Test]] = &[
     quantised::TESTS,
     attention::TESTS,
     layers::TESTS,
+    windows::TESTS,
+    resampling::TESTS,
+    sequences::TESTS,
     files::TESTS,
     functions::TESTS,
     tuning::TESTS,
@@ -67,6 +73,9 @@ const MODEST: &[&str] = &[
     "::layers::",
     "::matmul::",
     "::quantised::",
+    "::resampling::",
+    "::sequences::",
+    "::windows::",
 ];
 
 fn main() -> ExitCode {

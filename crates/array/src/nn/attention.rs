@@ -8,7 +8,7 @@ use lanework_lang::prelude::*;
 
 use self::kernels::{KEYS, QUERIES, attend_by_keys, attend_by_queries};
 use crate::axes::broadcast;
-use crate::kind::unfit;
+use crate::kind::{float, unfit};
 use crate::lazy::Fused;
 use crate::{Array, Dynamic, FloatKind, Kind};
 
@@ -18,6 +18,7 @@ const NAME: &str = "attention";
 #[derive(Clone, Debug, Default)]
 pub struct Attention {
     scale: Option<f64>,
+    cap: Option<f64>,
     is_causal: bool,
     mask: Option<Array<bool>>,
     bias: Option<Array<Dynamic>>,
@@ -33,6 +34,14 @@ impl Attention {
     pub fn scale(self, scale: f64) -> Self {
         Self {
             scale: Some(scale),
+            ..self
+        }
+    }
+
+    /// Bounds the scaled dot products softly, as `cap · tanh(x / cap)`. The cap must be positive, and the bias is added after it.
+    pub fn soft_cap(self, cap: f64) -> Self {
+        Self {
+            cap: Some(cap),
             ..self
         }
     }
@@ -100,6 +109,14 @@ fn attention(arrays: [&Array<Dynamic>; 3], options: &Attention) -> Result<Array<
     let [queries, keys, values] = arrays;
     queries.check_alike(NAME, keys)?;
     queries.check_alike(NAME, values)?;
+    if let Some(cap) = options.cap.filter(|&cap| cap.is_nan() || cap <= 0.0) {
+        let reason = format!("the soft cap is {cap}");
+        return Err(Error::operation(
+            "`attention`",
+            reason,
+            "a soft cap must be positive",
+        ));
+    }
     let (q, k, v) = (queries.shape()?, keys.shape()?, values.shape()?);
     let fits = |fits, left, right, rule| {
         if fits {
@@ -150,7 +167,7 @@ fn attention(arrays: [&Array<Dynamic>; 3], options: &Attention) -> Result<Array<
         Scalar::F64 => run::<f64, f64>,
         other => return Err(unfit(NAME, other)),
     };
-    let result = run(arrays, &addend, scale, options.is_causal)?;
+    let result = run(arrays, &addend, scale, options)?;
     Ok(result
         .reshape(with(&[q[q.len() - 2], v[v.len() - 1]]))?
         .cast_to(queries.element()?))
@@ -161,7 +178,7 @@ fn run<T: Float + Kind, F: Float + Kind>(
     arrays: [Array<Dynamic>; 3],
     addend: &Array<Dynamic>,
     scale: f64,
-    is_causal: bool,
+    options: &Attention,
 ) -> Result<Array<Dynamic>> {
     let [q, k, v] = arrays.map(Array::retyped::<T>);
     let (&[outer, heads, queries, width], &[.., keys, outputs]) = (q.shape()?, v.shape()?) else {
@@ -171,17 +188,42 @@ fn run<T: Float + Kind, F: Float + Kind>(
     let axes = Vec::from_iter(0..addend.rank()?);
     let (first, last) = axes.split_at(axes.len() - 2);
     let x = Fused::<F, 3>::new(addend, [first, &last[..1], &last[1..]])?;
-    let scale = crate::kind::float::<F>(scale);
+    // A cap that the type cannot hold bounds nothing.
+    let cap = options.cap.filter(|&cap| float::<F>(cap).is_finite());
+    let (factors, is_capped) = ([scale, cap.unwrap_or(1.0)].map(float::<F>), cap.is_some());
     // Query `i` sees the keys before `i + 1 + reach - queries`.
-    let reach = if is_causal { keys } else { keys + queries };
+    let reach = if options.is_causal {
+        keys
+    } else {
+        keys + queries
+    };
     let mut result: Buffer<F, 3> = device.unwritten([batch, queries, outputs])?;
     if queries < QUERIES / 4 {
-        x.bind(attend_by_keys(&mut result, &x, &q, &k, &v, scale, reach))?
-            .launch(&[batch, queries, KEYS])?;
+        x.bind(attend_by_keys(
+            &mut result,
+            &x,
+            &q,
+            &k,
+            &v,
+            factors,
+            is_capped,
+            reach,
+        ))?
+        .launch(&[batch, queries, KEYS])?;
     } else {
         let tiles = queries.div_ceil(QUERIES);
         let mut work = device.unwritten([batch * tiles, width + outputs, QUERIES])?;
-        let launch = attend_by_queries(&mut result, &mut work, &x, &q, &k, &v, scale, reach);
+        let launch = attend_by_queries(
+            &mut result,
+            &mut work,
+            &x,
+            &q,
+            &k,
+            &v,
+            factors,
+            is_capped,
+            reach,
+        );
         x.bind(launch)?.launch_groups(&[batch, tiles])?;
     }
     Ok(Array::of(result.into_raw()))

@@ -12,10 +12,10 @@ pub(super) const AXES: usize = 3;
 /// The options of [`Array::conv`](crate::Array::conv) and its kin, along `N` axes: 1, 2 or 3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Conv<const N: usize> {
-    pub(super) stride: [usize; N],
-    pub(super) padding: [usize; N],
-    pub(super) dilation: [usize; N],
-    pub(super) groups: usize,
+    pub(crate) stride: [usize; N],
+    pub(crate) padding: [usize; N],
+    pub(crate) dilation: [usize; N],
+    pub(crate) groups: usize,
     pub(super) activation: Activation,
 }
 

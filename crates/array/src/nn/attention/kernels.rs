@@ -20,6 +20,15 @@ fn seen(query: usize, queries: usize, keys: usize, reach: usize) -> usize {
 }
 
 #[device]
+fn capped<F: Float>(product: F, cap: F, is_capped: bool) -> F {
+    if is_capped {
+        cap * (product / cap).tanh()
+    } else {
+        product
+    }
+}
+
+#[device]
 fn visible<F: Float>(product: F, addend: F, is_seen: bool) -> F {
     if is_seen & (addend.is_nan() | (addend > F::MIN)) {
         product + addend
@@ -56,9 +65,11 @@ pub(super) fn attend_by_queries<T: Float, F: Float>(
     q: &View<T, 4>,
     k: &View<T, 4>,
     v: &View<T, 4>,
-    scale: F,
+    factors: [F; 2],
+    #[comptime] is_capped: bool,
     reach: usize,
 ) {
+    let [scale, cap] = factors;
     let ([_, heads, queries, width], [_, _, keys, outputs]) = (q.shape(), v.shape());
     let ([batch, tile], me) = (at.group(), at.local()[1]);
     let (outer, head, mine) = (
@@ -88,7 +99,8 @@ pub(super) fn attend_by_queries<T: Float, F: Float>(
         let before = top;
         #[unroll]
         for j in 0..BLOCK {
-            scores[j] = visible(scores[j], x[[batch, query, key(j)]], first + j < own_end);
+            let product = capped(scores[j], cap, is_capped);
+            scores[j] = visible(product, x[[batch, query, key(j)]], first + j < own_end);
             top = if scores[j] > top { scores[j] } else { top };
         }
         let shrink = weight(before, top);
@@ -128,9 +140,11 @@ pub(super) fn attend_by_keys<T: Float, F: Float>(
     q: &View<T, 4>,
     k: &View<T, 4>,
     v: &View<T, 4>,
-    scale: F,
+    factors: [F; 2],
+    #[comptime] is_capped: bool,
     reach: usize,
 ) {
+    let [scale, cap] = factors;
     let weights = shared!([F; KEYS]);
     let ([_, heads, queries, width], [_, _, keys, outputs]) = (q.shape(), v.shape());
     let ([batch, query, _], me) = (at.group(), at.local()[2]);
@@ -151,7 +165,8 @@ pub(super) fn attend_by_keys<T: Float, F: Float>(
                 product = (q[[outer, head, query, c]] as F)
                     .mul_add(k[[outer, head, first + me, c]] as F, product);
             }
-            score = visible(product * scale, x[[batch, query, first + me]], true);
+            product = capped(product * scale, cap, is_capped);
+            score = visible(product, x[[batch, query, first + me]], true);
         }
         let before = top;
         top = top.max(at.group_max(score));
