@@ -6,6 +6,10 @@
 #[macro_use]
 mod support;
 
+mod quantised;
+mod schemes;
+mod unpacking;
+
 use std::process::ExitCode;
 use std::sync::{PoisonError, RwLock};
 
@@ -18,10 +22,15 @@ use self::support::{Target, Test};
 /// `LANEWORK_BURN_DEVICE` names one device to take their place.
 const RUNTIMES: [&str; 3] = ["cranelift", "mlir", "wgpu"];
 
-const MODULES: &[&[Test]] = &[];
+const MODULES: &[&[Test]] = &[quantised::TESTS, schemes::TESTS, unpacking::TESTS];
 
 /// The modules whose tests see all the work on a device: they take a profile, call `sync` or set a seed.
-const ALONE: &[&str] = &["::backend::", "::fusion::", "::randomness::"];
+const ALONE: &[&str] = &[
+    "::backend::",
+    "::fusion::",
+    "::randomness::",
+    "::unpacking::",
+];
 static TURNS: RwLock<()> = RwLock::new(());
 
 fn main() -> ExitCode {
