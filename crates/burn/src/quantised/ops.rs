@@ -92,6 +92,11 @@ impl<F: Element, I: Element> QTensorOps<Self> for Lanework<F, I> {
         or_panic(tensor.picked(&places))
     }
 
+    /// The trait's own leaves the element its sign, unlike `Tensor::max_abs` of floats.
+    fn q_max_abs_dim(tensor: LaneworkQTensor, dim: usize) -> LaneworkQTensor {
+        Self::q_max_dim(Self::q_abs(tensor), dim)
+    }
+
     /// The trait's own panics unless the result is a whole number of blocks.
     fn q_topk(tensor: LaneworkQTensor, dim: usize, k: usize) -> LaneworkQTensor {
         let scheme = tensor.scheme;
