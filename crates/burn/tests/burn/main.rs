@@ -6,6 +6,7 @@
 #[macro_use]
 mod support;
 
+mod modules;
 mod quantised;
 mod schemes;
 mod unpacking;
@@ -22,7 +23,16 @@ use self::support::{Target, Test};
 /// `LANEWORK_BURN_DEVICE` names one device to take their place.
 const RUNTIMES: [&str; 3] = ["cranelift", "mlir", "wgpu"];
 
-const MODULES: &[&[Test]] = &[quantised::TESTS, schemes::TESTS, unpacking::TESTS];
+const MODULES: &[&[Test]] = &[
+    modules::convolutions::TESTS,
+    modules::layers::TESTS,
+    modules::pooling::TESTS,
+    modules::resampling::TESTS,
+    modules::sequences::TESTS,
+    quantised::TESTS,
+    schemes::TESTS,
+    unpacking::TESTS,
+];
 
 /// The modules whose tests see all the work on a device: they take a profile, call `sync` or set a seed.
 const ALONE: &[&str] = &[

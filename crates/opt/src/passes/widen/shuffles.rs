@@ -160,7 +160,10 @@ impl Widener<'_> {
     /// The mask, if any, of one of the vectors that so many accesses fill together.
     fn zipped_mask(&mut self, accesses: usize, part: u16) -> Option<Value> {
         let mask = self.rule.mask?;
-        Some(self.b.value(Op::Zip(part), &vec![mask; accesses], self.b.ty(mask)))
+        Some(
+            self.b
+                .value(Op::Zip(part), &vec![mask; accesses], self.b.ty(mask)),
+        )
     }
 
     /// Finds the strided reads, and writes, in an `items` that fill a stretch of memory together.
