@@ -29,6 +29,7 @@ pub fn run(benchmark: &str, mut args: Vec<OsString>) -> Result<ExitCode> {
     let runners = match benchmark {
         "gpu" => ["--runner=wgpu", "--runner=wgsl"],
         "opencl" => ["--runner=opencl", "--runner=cl"],
+        "burn" => return program::run_with_burn("bench-burn", &args),
         _ => return program::run(&format!("bench-{benchmark}"), &args),
     };
     args.splice(..0, runners.map(OsString::from));

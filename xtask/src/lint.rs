@@ -3,7 +3,7 @@
 use std::process::{Command, ExitCode};
 
 use crate::cargo::{cargo, succeeds};
-use crate::{Result, llvm, mpi};
+use crate::{Result, llvm, mpi, program};
 
 /// Runs every check, even after one has failed.
 pub fn run() -> Result<ExitCode> {
@@ -18,6 +18,7 @@ pub fn run() -> Result<ExitCode> {
     let with_all = |verb| {
         let mut command = cargo(verb, llvm);
         command.args(mpi.iter().flat_map(mpi::Mpi::arguments));
+        command.arg(program::BURN_BENCH);
         command
     };
 
@@ -31,14 +32,15 @@ pub fn run() -> Result<ExitCode> {
     doc.args(["--workspace", "--no-deps"])
         .env("RUSTDOCFLAGS", "-D warnings");
 
-    let mut checks = vec![
+    let checks = [
         ("rustfmt", format),
         ("clippy", clippy(cargo("clippy", None))),
+        (
+            "clippy with every feature that builds",
+            clippy(with_all("clippy")),
+        ),
+        ("rustdoc", doc),
     ];
-    if llvm.is_some() || mpi.is_ok() {
-        checks.push(("clippy with MLIR or MPI", clippy(with_all("clippy"))));
-    }
-    checks.push(("rustdoc", doc));
     let mut failed = Vec::new();
     for (name, mut command) in checks {
         println!("== {name}");

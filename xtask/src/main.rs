@@ -72,6 +72,10 @@ fn cli() -> Command {
         "array",
         "Times and verifies the array library: [--peers] [--install] [--json FILE] [CASE]...",
     );
+    let burn = passing_on(
+        "burn",
+        "Times and verifies ResNet-18 and a step of training in Burn: [--peers] [--json FILE] [CASE]...",
+    );
     let gpu = passing_on(
         "gpu",
         "Times the workloads on wgpu, beside hand-written WGSL: [--json FILE] [CASE]...",
@@ -86,7 +90,7 @@ fn cli() -> Command {
     );
     let bench = Command::new("bench")
         .about("Runs a benchmark in release mode")
-        .subcommands([kernels, latency, scaling, array, gpu, opencl, compile])
+        .subcommands([kernels, latency, scaling, array, burn, gpu, opencl, compile])
         .subcommand_required(true)
         .arg_required_else_help(true);
     let fuzz = passing_on(
@@ -96,6 +100,14 @@ fn cli() -> Command {
     let gpt2 = passing_on(
         "gpt2",
         "Continues a text with GPT-2, which it downloads once: [PROMPT] [--model NAME_OR_FOLDER] [--help]",
+    );
+    let resnet = passing_on(
+        "resnet",
+        "Says what a photograph shows, with ResNet-18 in Burn, which it downloads once: PHOTOGRAPH [--help]",
+    );
+    let train = passing_on(
+        "train",
+        "Trains a small network in Burn on pictures that it generates: [--steps COUNT] [--help]",
     );
     let plant = Command::new("plant").about(
         "Plants miscompiles in a copy of the workspace, and fails unless the fuzzer finds each",
@@ -116,7 +128,8 @@ fn cli() -> Command {
         .bin_name("cargo xtask")
         .about("The chores of the Lanework workspace")
         .subcommands([
-            demo, gpt2, doctor, test, fuzz, plant, stress, accuracy, lint, bench, pack,
+            demo, gpt2, resnet, train, doctor, test, fuzz, plant, stress, accuracy, lint, bench,
+            pack,
         ])
         .subcommand_required(true)
         .arg_required_else_help(true)
@@ -139,23 +152,24 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
             backend: matches.get_one::<String>("backend").map(String::as_str),
             require_all: matches.get_flag("require-all"),
         }),
-        ("fuzz", _) => {
-            let args = matches.get_many("ARGS").into_iter().flatten();
-            program::run_checked("fuzz", &Vec::from_iter(args.cloned()))
-        }
-        ("stress" | "gpt2", _) => {
-            let args = matches.get_many("ARGS").into_iter().flatten();
-            program::run(chore, &Vec::from_iter(args.cloned()))
-        }
+        ("fuzz", _) => program::run_checked(chore, &passed_on(matches)),
+        ("stress" | "gpt2", _) => program::run(chore, &passed_on(matches)),
+        ("resnet" | "train", _) => program::run_with_burn(chore, &passed_on(matches)),
         ("plant", _) => plant::run(),
         ("lint", _) => lint::run(),
         ("doctor", _) => program::run("doctor", &[]),
         ("accuracy", _) => accuracy::run(),
         ("pack", _) => pack::run(matches.get_one::<PathBuf>("out").map(PathBuf::as_path)),
-        ("bench", Some((benchmark, matches))) => {
-            let args = matches.get_many("ARGS").into_iter().flatten();
-            bench::run(benchmark, args.cloned().collect())
-        }
+        ("bench", Some((benchmark, matches))) => bench::run(benchmark, passed_on(matches)),
         _ => unreachable!("clap accepts only the chores of `cli`"),
     }
+}
+
+fn passed_on(matches: &ArgMatches) -> Vec<OsString> {
+    matches
+        .get_many("ARGS")
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect()
 }

@@ -1,11 +1,21 @@
 //! GPT-2 on Lanework's arrays: the model, and where its files come from.
 
-mod files;
 mod model;
 mod weights;
 
-pub use self::files::{DEFAULT_MODEL, folder_of};
+use std::path::PathBuf;
+
+pub use lanework_hub::Result;
+
 pub use self::model::{Conversation, Model};
 
-/// The errors are Lanework's, or say what is wrong with a file or a download.
-pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+/// The model that is used unless another is named.
+pub const DEFAULT_MODEL: &str = "distilbert/distilgpt2";
+
+/// A folder that exists, or else the one to which the model `OWNER/NAME` has been downloaded.
+pub fn folder_of(model: &str) -> Result<PathBuf> {
+    lanework_hub::folder_of(
+        model,
+        &["config.json", "tokenizer.json", "model.safetensors"],
+    )
+}

@@ -9,15 +9,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::Result;
+/// The errors say what is wrong with a name, a file or a download.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// The model that is used unless another is named.
-pub const DEFAULT_MODEL: &str = "distilbert/distilgpt2";
-
-const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
-
-/// A folder that exists, or else the one to which the model `OWNER/NAME` has been downloaded. `HF_ENDPOINT` names another hub.
-pub fn folder_of(model: &str) -> Result<PathBuf> {
+/// A folder that exists, or else the one to which these files of the model `OWNER/NAME` have been downloaded. `HF_ENDPOINT` names
+/// another hub.
+pub fn folder_of(model: &str, files: &[&str]) -> Result<PathBuf> {
     if Path::new(model).is_dir() {
         return Ok(model.into());
     }
@@ -32,7 +29,7 @@ pub fn folder_of(model: &str) -> Result<PathBuf> {
         .is_some_and(|(owner, name)| is_name(owner) && is_name(name))
     {
         return Err(
-            format!("`{model}` is neither a folder nor a name such as `{DEFAULT_MODEL}`").into(),
+            format!("`{model}` is neither a folder nor a name of the form `OWNER/NAME`").into(),
         );
     }
     let caches = env::var_os("XDG_CACHE_HOME")
@@ -44,15 +41,12 @@ pub fn folder_of(model: &str) -> Result<PathBuf> {
         .join("lanework/models")
         .join(model);
     let hub = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-    for file in FILES
-        .into_iter()
-        .filter(|file| !folder.join(file).is_file())
-    {
+    for file in files.iter().filter(|file| !folder.join(file).is_file()) {
         let url = format!("{}/{model}/resolve/main/{file}", hub.trim_end_matches('/'));
         download(&url, &folder, file).map_err(|error| {
             format!(
                 "cannot download {url}: {error}\n  name a folder that holds {}",
-                FILES.join(", ")
+                files.join(", ")
             )
         })?;
     }
