@@ -36,9 +36,9 @@ pub struct LaneworkTensor {
 }
 
 impl LaneworkTensor {
-    /// The elements, for an operation that takes them.
+    /// The elements, for an operation that takes them. A costly chain that a clone holds too is computed now, and so only once.
     pub fn into_array(self) -> Array<Dynamic> {
-        self.array
+        or_panic(self.array.eval_if_shared())
     }
 
     /// The result of an operation. It panics with the error that the array holds, if any.
