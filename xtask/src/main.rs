@@ -116,6 +116,8 @@ fn cli() -> Command {
         "stress",
         "Runs many threads, launches and faults, and fails on a wrong answer or growing memory: [DEVICE]...",
     );
+    let install =
+        Command::new("install").about("Installs what `test --install` would, and runs nothing");
     let lint = Command::new("lint").about("Runs rustfmt, clippy and rustdoc with warnings denied");
     let doctor = Command::new("doctor")
         .about("Reports on every device, and runs a kernel on each that works");
@@ -128,8 +130,8 @@ fn cli() -> Command {
         .bin_name("cargo xtask")
         .about("The chores of the Lanework workspace")
         .subcommands([
-            demo, gpt2, resnet, train, doctor, test, fuzz, plant, stress, accuracy, lint, bench,
-            pack,
+            demo, gpt2, resnet, train, doctor, install, test, fuzz, plant, stress, accuracy, lint,
+            bench, pack,
         ])
         .subcommand_required(true)
         .arg_required_else_help(true)
@@ -156,6 +158,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         ("stress" | "gpt2", _) => program::run(chore, &passed_on(matches)),
         ("resnet" | "train", _) => program::run_with_burn(chore, &passed_on(matches)),
         ("plant", _) => plant::run(),
+        ("install", _) => test::install(),
         ("lint", _) => lint::run(),
         ("doctor", _) => program::run("doctor", &[]),
         ("accuracy", _) => accuracy::run(),

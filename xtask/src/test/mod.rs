@@ -1,6 +1,7 @@
 //! Runs the workspace's tests, and sums them up.
 
 mod matrix;
+mod needs;
 mod tally;
 
 use std::fs;
@@ -10,9 +11,10 @@ use std::process::{Command, ExitCode, Stdio};
 use xshell::Shell;
 
 use self::matrix::Matrix;
+use self::needs::Needs;
 use self::tally::Tally;
-use crate::cargo::{announce, cargo};
-use crate::{Result, llvm, mpi, nvrtc, opencl, vulkan};
+use crate::cargo::cargo;
+use crate::{Result, mpi, nvrtc, opencl, vulkan};
 
 /// The columns of the conformance suite.
 pub const RUNTIMES: [&str; 6] = ["check", "cranelift", "mlir", "wgpu", "opencl", "cuda"];
@@ -27,33 +29,21 @@ pub struct Options<'a> {
     pub require_all: bool,
 }
 
+/// Does only what `--install` does before the tests.
+pub fn install() -> Result<ExitCode> {
+    Needs::of(&Shell::new()?, &RUNTIMES, true).map(|_| ExitCode::SUCCESS)
+}
+
 pub fn run(options: &Options<'_>) -> Result<ExitCode> {
     let shell = Shell::new()?;
     let runtimes = options.backend.map_or(RUNTIMES.to_vec(), |name| vec![name]);
-    let found = runtimes.contains(&"mlir").then(|| match options.install {
-        true => llvm::find_or_install(&shell),
-        false => llvm::find(),
-    });
-    found.iter().for_each(announce);
+    let Needs {
+        found,
+        mpi,
+        device,
+        driver,
+    } = Needs::of(&shell, &runtimes, options.install)?;
     let llvm = found.as_ref().and_then(|found| found.as_ref().ok());
-    let mpi = options.backend.is_none().then(|| match options.install {
-        true => mpi::find_or_install(&shell, llvm),
-        false => mpi::find(llvm),
-    });
-    mpi.iter().for_each(mpi::announce);
-    let device = match options.install && runtimes.contains(&"wgpu") {
-        true => vulkan::find_or_install(&shell)
-            .inspect_err(|error| println!("The test device could not be installed: {error}."))
-            .ok(),
-        false => vulkan::find(),
-    };
-    device.iter().for_each(|device| println!("{device}"));
-    let driver = opencl::find(options.install && runtimes.contains(&"opencl"))?;
-    driver.iter().for_each(|driver| println!("{driver}"));
-    if options.install && runtimes.contains(&"cuda") {
-        nvrtc::install(&shell)
-            .unwrap_or_else(|error| println!("NVRTC could not be installed: {error}."));
-    }
 
     let folder = shell.create_temp_dir()?;
     let report = folder.path().join("matrix.jsonl");
