@@ -6,9 +6,23 @@
 #[macro_use]
 mod support;
 
+mod activations;
+mod backend;
+mod bools;
+mod floats;
+mod fusion;
+mod gradients;
+mod indexing;
+mod integers;
+mod mistakes;
+mod models;
 mod modules;
+mod moving;
 mod quantised;
+mod randomness;
+mod reductions;
 mod schemes;
+mod sorting;
 mod unpacking;
 
 use std::process::ExitCode;
@@ -24,13 +38,27 @@ use self::support::{Target, Test};
 const RUNTIMES: [&str; 3] = ["cranelift", "mlir", "wgpu"];
 
 const MODULES: &[&[Test]] = &[
+    activations::TESTS,
+    backend::TESTS,
+    bools::TESTS,
+    floats::TESTS,
+    fusion::TESTS,
+    gradients::TESTS,
+    indexing::TESTS,
+    integers::TESTS,
+    mistakes::TESTS,
+    models::TESTS,
     modules::convolutions::TESTS,
     modules::layers::TESTS,
     modules::pooling::TESTS,
     modules::resampling::TESTS,
     modules::sequences::TESTS,
+    moving::TESTS,
     quantised::TESTS,
+    randomness::TESTS,
+    reductions::TESTS,
     schemes::TESTS,
+    sorting::TESTS,
     unpacking::TESTS,
 ];
 

@@ -20,7 +20,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub use burn_backend::ops::{
     ActivationOps, BoolTensorOps, FloatTensorOps, IntTensorOps, ModuleOps,
 };
-pub use burn_backend::{Backend, BoolStore, DType, TensorData, TensorMetadata};
+pub use burn_backend::{
+    Backend, BoolStore, DType, FloatDType, IntDType, Shape, TensorData, TensorMetadata,
+};
 pub use lanework_burn::{Lanework, LaneworkDevice, LaneworkTensor};
 
 pub use self::inputs::*;
@@ -85,13 +87,35 @@ macro_rules! gradients {
     };
 }
 
+/// Covers some methods that take the same arguments: `each!(on, FLOATS, [floats(&[3])], |x| (x, 1): float_sum_dim float_mean_dim)`.
+macro_rules! each {
+    ($on:ident, $types:expr, $inputs:expr, |$($x:ident),+| $arguments:tt: $($method:ident)+) => {{
+        let inputs = $inputs;
+        each!(@ $on, $types, inputs, [$($x),+], $arguments: $($method)+);
+    }};
+    (@ $on:ident, $types:expr, $inputs:ident, $names:tt, $arguments:tt: $($method:ident)+) => {$(
+        each!(@one $on, $types, $inputs, $names, $arguments, $method);
+    )+};
+    (@one $on:ident, $types:expr, $inputs:ident, [$($x:ident),+], $arguments:tt, $method:ident) => {
+        $on.cover(&op!(|$($x),+| B::$method $arguments), $types, &$inputs)
+    };
+}
+
 pub const NATIVE: DType = DType::Bool(BoolStore::Native);
+
+/// The type that comparisons are asked for.
+pub const MASK: BoolStore = BoolStore::Native;
+
+/// A shape whose rows fill a vector and a part of the next, and one that broadcasts to it.
+pub const WHOLE: &[usize] = &[2, 3, 19];
+pub const THIN: &[usize] = &[2, 1, 19];
 
 pub const F32: &[DType] = &[DType::F32];
 pub const I32: &[DType] = &[DType::I32];
 pub const BOOL: &[DType] = &[NATIVE];
 pub const FLOATS: &[DType] = &[DType::F32, DType::F16, DType::F64, DType::BF16];
 pub const SIGNED: &[DType] = INTS.split_at(4).0;
+pub const UNSIGNED: &[DType] = INTS.split_at(4).1;
 pub const INTS: &[DType] = &[
     DType::I32,
     DType::I64,
@@ -150,6 +174,17 @@ impl Target {
                 self.check(operation, types[k % types.len()], layout, inputs);
             }
         }
+    }
+
+    /// [`Target::sweep`], and then once with an empty first axis in each input that has the first one's.
+    #[track_caller]
+    pub fn cover(&self, operation: &Operation<'_>, types: &[DType], inputs: &[Input]) {
+        self.sweep(operation, types, inputs);
+        let mut empty = inputs.to_vec();
+        for input in (empty.iter_mut()).filter(|input| input.shape[0] == inputs[0].shape[0]) {
+            (input.shape[0], input.values) = (0, Vec::new());
+        }
+        self.check(operation, types[0], Layout::Contiguous, &empty);
     }
 
     /// Checks the shape, the type and the elements of each result, with inputs of one type unless they have their own.
