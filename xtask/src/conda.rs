@@ -1,21 +1,13 @@
 //! Installs conda-forge's packages into folders of the user's cache.
 
-use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
+use lanework_installed::prefix;
 use xshell::{Shell, cmd};
 
 use crate::Result;
 use crate::cargo::output;
-
-/// Where the installation with this name goes.
-pub fn prefix(name: &str) -> Option<PathBuf> {
-    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    let cache = cache.filter(|folder| folder.is_absolute());
-    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache")))?;
-    Some(cache.join("lanework").join(name))
-}
 
 /// Adds packages to an installation, and gives its prefix.
 pub fn install(shell: &Shell, name: &str, packages: &[&str]) -> Result<PathBuf> {

@@ -41,7 +41,7 @@ pub fn install(shell: &Shell) -> Result<()> {
     if !cfg!(any(target_os = "linux", windows)) {
         return Err("NVIDIA offers it only for Linux and Windows".into());
     }
-    let prefix = conda::prefix(NAME).ok_or("there is no home folder")?;
+    let prefix = lanework_installed::prefix(NAME).ok_or("there is no home folder")?;
     let has_pip = |python: &&str| output(Command::new(python).args(["-m", "pip", "-V"])).is_some();
     match ["python3", "python"].into_iter().find(has_pip) {
         Some(python) => cmd!(shell, "{python} -m pip install --target {prefix} {WHEEL}")
@@ -59,7 +59,7 @@ pub fn install(shell: &Shell) -> Result<()> {
 }
 
 fn find() -> Option<PathBuf> {
-    let prefix = conda::prefix(NAME)?;
+    let prefix = lanework_installed::prefix(NAME)?;
     let mut libraries = LIBRARIES.iter().map(|library| prefix.join(library));
     libraries.find(|library| library.exists())
 }

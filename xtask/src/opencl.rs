@@ -3,10 +3,10 @@
 //! Only Cargo's children see one, and then they see no other. So on a machine with drivers of its own it is used only when
 //! `LANEWORK_OPENCL` names it.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::{env, fmt, fs};
 
+use lanework_installed::{OPENCL_LOADER, OPENCL_VENDORS};
 use xshell::Shell;
 
 use crate::{Result, conda};
@@ -19,19 +19,16 @@ pub const DRIVERS: &[(&str, &[&str])] = &[
 
 const SETTING: &str = "LANEWORK_OPENCL";
 
-const LOADER: &str = "lib/libOpenCL.so.1";
-const VENDORS: &str = "etc/OpenCL/vendors";
-
 /// A complete installation.
 pub struct TestDriver {
-    name: &'static str,
     prefix: PathBuf,
 }
 
 /// The driver to use in place of the machine's, if any. It is made first if it is missing and `install` says so.
 pub fn find(install: bool) -> Result<Option<TestDriver>> {
     let user = |name| env::var_os(name).filter(|value| !value.is_empty());
-    let has_own = fs::read_dir(format!("/{VENDORS}")).is_ok_and(|mut files| files.next().is_some());
+    let has_own =
+        fs::read_dir(format!("/{OPENCL_VENDORS}")).is_ok_and(|mut files| files.next().is_some());
     let has_own = has_own
         || user("OPENCL_DYLIB_PATH")
             .or(user("OCL_ICD_VENDORS"))
@@ -42,11 +39,11 @@ pub fn find(install: bool) -> Result<Option<TestDriver>> {
         return Ok(None);
     };
     let find = || {
-        let prefix = conda::prefix(name)?;
-        let is_whole = [LOADER, VENDORS]
+        let prefix = lanework_installed::prefix(name)?;
+        let is_whole = [OPENCL_LOADER, OPENCL_VENDORS]
             .iter()
             .all(|part| prefix.join(part).exists());
-        is_whole.then_some(TestDriver { name, prefix })
+        is_whole.then_some(TestDriver { prefix })
     };
     if install
         && find().is_none()
@@ -81,17 +78,8 @@ fn choose(
 
 impl TestDriver {
     /// The environment in which a program finds it.
-    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
-        let path = |part| self.prefix.join(part).into_os_string();
-        let mut settings = vec![
-            ("OPENCL_DYLIB_PATH", path(LOADER)),
-            ("OCL_ICD_VENDORS", path(VENDORS)),
-        ];
-        if self.name == "opencl-intel" {
-            // The system's may be too old, and the loader then drops the driver without a word.
-            settings.push(("LD_PRELOAD", path("lib/libstdc++.so.6")));
-        }
-        settings
+    pub fn environment(&self) -> Vec<(&'static str, PathBuf)> {
+        lanework_installed::opencl_environment(&self.prefix)
     }
 }
 

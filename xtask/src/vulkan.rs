@@ -39,7 +39,7 @@ pub struct TestDevice {
 
 /// Finds the installation, and changes nothing.
 pub fn find() -> Option<TestDevice> {
-    TestDevice::at(conda::prefix(NAME)?)
+    TestDevice::at(lanework_installed::prefix(NAME)?)
 }
 
 /// Finds the installation, making it first if it is missing.

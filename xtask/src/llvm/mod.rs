@@ -9,7 +9,6 @@ use std::{env, fmt, fs};
 
 pub use self::install::find_or_install;
 use crate::cargo::output;
-use crate::conda;
 
 /// The setting that names a prefix. `mlir-sys` reads it too.
 const SETTING: &str = "MLIR_SYS_220_PREFIX";
@@ -58,7 +57,7 @@ pub fn find() -> Found {
         .map(PathBuf::from);
     let candidates = on_path
         .chain(USUAL_PREFIXES.iter().map(PathBuf::from))
-        .chain(conda::prefix(CONDA_NAME));
+        .chain(lanework_installed::prefix(CONDA_NAME));
     let mut reason = None;
     for prefix in candidates {
         match Llvm::at(&prefix) {
