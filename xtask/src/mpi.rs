@@ -68,7 +68,7 @@ pub fn announce(found: &Found) {
 impl Mpi {
     /// What a Cargo command needs, to build with it.
     pub fn arguments(&self) -> [&'static str; 2] {
-        ["--features", "lanework/mpi"]
+        ["--features", "mpi"]
     }
 }
 

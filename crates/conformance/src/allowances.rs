@@ -8,7 +8,7 @@
 //! | `mul_add` rounds its product | [`allows_operation`] | Vulkan lets `Fma` be unfused |
 //! | Division is 2.5 ULP off, and anything for a divisor above half the greatest power of two | [`allows_operation`] | Vulkan's stated precision |
 //! | A square root is 4.5 ULP off | [`allows_operation`] | Vulkan derives it from a division and an inverse root of 2 ULP |
-//! | Maths functions have the wider bounds of `docs/maths.md` | [`function_bound`] | Two may be the hardware's, and see the three rows above |
+//! | Maths functions have the wider bounds of `docs/numbers.md` | [`function_bound`] | Two may be the hardware's, and see the three rows above |
 //! | A cast to `f32` and on to `f64` may skip the first rounding | No test relies on it | Drivers merge conversions |
 //! | Sums and products are reassociated or fused | [`terms`], [`allows_formula`] | Nothing in a shader forbids it |
 //!
@@ -119,7 +119,7 @@ pub(crate) fn allows<const N: usize>(
     })
 }
 
-/// The bound that `docs/maths.md` gives for a maths function whose first argument is `x`, in ULP.
+/// The bound that `docs/numbers.md` gives for a maths function whose first argument is `x`, in ULP.
 pub(crate) fn function_bound(device: &DeviceInfo, function: Op, x: Const) -> f64 {
     use BinaryOp::{Atan2, Hypot, Pow};
     use UnaryOp::{Acos, Asin, Atan, Erfc, Exp, Gamma, Ln, Tanh};

@@ -54,7 +54,7 @@ impl Kernel {
         self.group.as_deref()
     }
 
-    /// Whether floats may be contracted, and divided by way of a reciprocal. `docs/maths.md` gives the rules.
+    /// Whether floats may be contracted, and divided by way of a reciprocal. `docs/numbers.md` gives the rules.
     pub fn allows_fast_math(&self) -> bool {
         self.fast_math
     }

@@ -4,7 +4,7 @@
 //! need. So widening makes each operation one vector instruction, and every CPU runtime gets the same bits.
 //!
 //! One text serves `f32` and `f64`, and CPUs and GPUs: [`Format`] holds what differs between the types, and [`num`]
-//! what differs between the devices. `docs/maths.md` gives the errors.
+//! what differs between the devices. `docs/numbers.md` gives the errors.
 
 mod arcs;
 mod bits;

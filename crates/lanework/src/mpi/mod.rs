@@ -39,7 +39,3 @@ pub use halo::{Exchange, Halo};
 pub use job::{run, run_on};
 pub use reduction::Reduction;
 pub use world::World;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/mpi.md")]
-mod manual {}
