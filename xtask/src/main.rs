@@ -1,10 +1,12 @@
 //! The chores of the Lanework workspace: `cargo xtask --help` lists them.
 
 mod accuracy;
+mod api;
 mod apt;
 mod bench;
 mod cargo;
 mod conda;
+mod dist;
 mod lint;
 mod llvm;
 mod mpi;
@@ -16,6 +18,7 @@ mod program;
 mod symbols;
 mod test;
 mod vulkan;
+mod workspace;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -126,12 +129,18 @@ fn cli() -> Command {
     let pack = Command::new("pack")
         .about("Builds an archive that runs the suite and the benchmarks on another machine")
         .arg(arg!(--out <FILE> "The .tar.gz to write").value_parser(value_parser!(PathBuf)));
+    let api = Command::new("api")
+        .about("Writes the listing of the public API, or checks that nothing in an earlier one is broken")
+        .arg(arg!(--base <REV> "Writes nothing, and fails on a break since this git revision"));
+    let dist = Command::new("dist")
+        .about("Packages the crates, and runs the README's program on them and on a git URL, outside the checkout")
+        .arg(arg!(--install "Installs LLVM 22 if it is missing"));
     Command::new("xtask")
         .bin_name("cargo xtask")
         .about("The chores of the Lanework workspace")
         .subcommands([
             demo, gpt2, resnet, train, doctor, install, test, fuzz, plant, stress, accuracy, lint,
-            bench, pack,
+            bench, pack, api, dist,
         ])
         .subcommand_required(true)
         .arg_required_else_help(true)
@@ -163,6 +172,11 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         ("doctor", _) => program::run("doctor", &[]),
         ("accuracy", _) => accuracy::run(),
         ("pack", _) => pack::run(matches.get_one::<PathBuf>("out").map(PathBuf::as_path)),
+        ("api", _) => match matches.get_one::<String>("base") {
+            Some(base) => api::check(base),
+            None => api::write(),
+        },
+        ("dist", _) => dist::run(matches.get_flag("install")),
         ("bench", Some((benchmark, matches))) => bench::run(benchmark, passed_on(matches)),
         _ => unreachable!("clap accepts only the chores of `cli`"),
     }
