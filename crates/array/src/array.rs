@@ -36,8 +36,13 @@ impl<T: Kind> Array<T> {
     }
 
     /// The number of elements.
-    pub fn size(&self) -> Result<usize> {
+    pub fn len(&self) -> Result<usize> {
         Ok(self.shape()?.iter().product())
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.len()? == 0)
     }
 
     /// The type of the elements.
@@ -154,7 +159,7 @@ impl<T: Kind> Array<T> {
     }
 }
 
-impl<T: Element + Kind> Array<T> {
+impl<T: Element> Array<T> {
     /// The elements, in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.flat_buffer()?.to_vec()
@@ -168,7 +173,7 @@ impl<T: Element + Kind> Array<T> {
 
     /// The element of an array that has exactly one.
     pub fn item(&self) -> Result<T> {
-        match self.size()? {
+        match self.len()? {
             1 => Ok(self.to_vec()?[0]),
             _ => Err(Error::shapes(
                 "item",
@@ -219,13 +224,13 @@ impl<T> Clone for Array<T> {
 }
 
 /// As [`Array::from_raw`].
-impl<T: Element + Kind, const D: usize> From<Buffer<T, D>> for Array<T> {
+impl<T: Element, const D: usize> From<Buffer<T, D>> for Array<T> {
     fn from(buffer: Buffer<T, D>) -> Self {
         Self::or_error(Array::from_raw(buffer.into_raw()).and_then(Array::typed))
     }
 }
 
-impl<T: Element + Kind, const D: usize> AsBuffer<T, D> for Array<T> {
+impl<T: Element, const D: usize> AsBuffer<T, D> for Array<T> {
     fn __lend(&self, layout: Layout) -> Result<&[RawBuffer]> {
         let buffer = match layout {
             Layout::Contiguous => self.node()?.flat(),
@@ -235,7 +240,7 @@ impl<T: Element + Kind, const D: usize> AsBuffer<T, D> for Array<T> {
     }
 }
 
-impl<T: Element + Kind, const D: usize> AsBufferMut<T, D> for Array<T> {
+impl<T: Element, const D: usize> AsBufferMut<T, D> for Array<T> {
     fn __lend_mut(&mut self, layout: Layout) -> Result<&mut [RawBuffer]> {
         self.raw_mut(layout).map(std::slice::from_mut)
     }

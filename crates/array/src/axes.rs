@@ -44,15 +44,18 @@ impl<D: Dims + ?Sized> Dims for &D {
 /// The number of an axis. A negative one counts from the end, so −1 is the last.
 pub trait Axis: Copy {
     /// The number.
+    #[doc(hidden)]
     fn number(self) -> isize;
 }
 
 /// The axes of a reduction: an [`Axis`], an array or a slice of them, or `..` for all. [`Keep`] may wrap any of these.
 pub trait Axes {
     /// The number of each, in an array of this rank.
+    #[doc(hidden)]
     fn numbers(&self, rank: usize) -> Vec<isize>;
 
     /// Whether they stay in the result.
+    #[doc(hidden)]
     fn are_kept(&self) -> bool {
         false
     }

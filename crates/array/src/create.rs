@@ -6,9 +6,9 @@ use lanework_ir::{Const, Scalar};
 use crate::axes::count;
 use crate::kind::converted;
 use crate::lazy::{Node, Step};
-use crate::{Array, Dims, Dynamic, Kind};
+use crate::{Array, Dims, Dynamic};
 
-impl<T: Element + Kind> Array<T> {
+impl<T: Element> Array<T> {
     /// Copies elements in row-major order to a device.
     pub fn upload(device: &Device, shape: impl Dims, data: &[T]) -> Result<Self> {
         let buffer = device.upload_shaped(count(shape.dims())?, data)?;

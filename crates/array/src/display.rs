@@ -48,7 +48,7 @@ struct Shown {
 
 impl Shown {
     fn of(array: &Array<Dynamic>, f: &fmt::Formatter<'_>) -> Result<Self> {
-        let is_large = array.size()? > MOST_SHOWN && !f.alternate();
+        let is_large = array.len()? > MOST_SHOWN && !f.alternate();
         let axis = |&length: &usize| match is_large && length > 2 * END {
             true => (2 * END, true),
             false => (length, false),

@@ -80,7 +80,7 @@ impl<T: Kind> Array<T> {
     }
 
     /// Each element `as` another type. A `bool` is 0 or 1, and any number but 0 is `true`.
-    pub fn cast<U: Element + Kind>(&self) -> Array<U> {
+    pub fn cast<U: Element>(&self) -> Array<U> {
         self.cast_to(U::SCALAR).retyped()
     }
 

@@ -17,7 +17,7 @@ impl<T: Kind> Array<T> {
             return Err(Error::shapes(NAME, self.shape()?, mask.shape()?, rule));
         };
         let tally = Tally::new(NAME, mask)?;
-        self.reshape([&[mask.size()?], rest].concat())?
+        self.reshape([&[mask.len()?], rest].concat())?
             .take(0, &tally.places(&tally.total.to_vec()?)?)
     }
 }
@@ -49,7 +49,7 @@ struct Tally {
 
 impl Tally {
     fn new(operation: &str, mask: &Array<bool>) -> Result<Self> {
-        let size = mask.size()?;
+        let size = mask.len()?;
         check_countable(operation, size)?;
         let through = mask.reshape(size)?.cast::<u32>().cumsum(0)?;
         Ok(Self {
@@ -63,7 +63,7 @@ impl Tally {
     fn places(&self, total: &[u32]) -> Result<Array<u32>> {
         let count = total.first().map_or(0, |&count| count as usize);
         let mut places = self.mask.device()?.unwritten(count)?;
-        compact(&mut places, &self.mask, &self.through).launch(self.mask.size()?)?;
+        compact(&mut places, &self.mask, &self.through).launch(self.mask.len()?)?;
         Ok(places.into())
     }
 

@@ -143,7 +143,7 @@ fn put(
 /// The transform of complex lines.
 fn transformed(lines: &Array<Dynamic>) -> Result<Array<Dynamic>> {
     let length = lines.shape()?[1];
-    if lines.size()? == 0 {
+    if lines.is_empty()? {
         return Ok(lines.clone());
     }
     if length.is_power_of_two() {
@@ -186,9 +186,9 @@ fn product(a: &Array<Dynamic>, b: &Array<Dynamic>) -> Result<Array<Dynamic>> {
 fn roots(step: &Array<u32>, steps: usize, like: &Array<Dynamic>) -> Result<Array<Dynamic>> {
     let result = like
         .device()?
-        .unwritten_raw(like.element()?, &[2, step.size()?])?;
+        .unwritten_raw(like.element()?, &[2, step.len()?])?;
     for_wide_float!(like.element()?, F => {
-        turn(&mut typed::<F, 2>(&result)?, step, steps as u32).launch(step.size()?)
+        turn(&mut typed::<F, 2>(&result)?, step, steps as u32).launch(step.len()?)
     })?;
     Ok(Array::of(result))
 }

@@ -50,7 +50,7 @@ impl<T: Kind> Array<T> {
 impl Array<Dynamic> {
     fn taken(&self, axis: isize, indices: &Self) -> Result<Self> {
         let lines = Lines::new("take", self.shape()?, axis)?;
-        let (shape, picks) = (lines.shape_with(indices.shape()?), indices.size()?);
+        let (shape, picks) = (lines.shape_with(indices.shape()?), indices.len()?);
         count(&shape)?;
         let spread = [lines.outer, picks, lines.inner];
         let indices = indices.reshape([picks, 1])?.broadcast(spread)?;

@@ -78,7 +78,7 @@ fn binned<T: Edge>(
 }
 
 fn counted(operation: &str, bins: &Array<Dynamic>, length: usize) -> Result<Array<u32>> {
-    let (device, size) = (bins.device()?, bins.size()?);
+    let (device, size) = (bins.device()?, bins.len()?);
     check_countable(operation, size)?;
     let x = Fused::<u32, 1>::new(bins, [&Vec::from_iter(0..bins.rank()?)])?;
     let mut counts = device.filled(length, 0)?;

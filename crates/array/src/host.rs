@@ -3,10 +3,10 @@
 use lanework_client::{Device, Element, Error, Result, Zeros};
 use ndarray::{ArrayD, ArrayRef, Dimension};
 
-use crate::{Array, Kind};
+use crate::Array;
 
 /// The `ndarray` crate's arrays.
-impl<T: Element + Kind> Array<T> {
+impl<T: Element> Array<T> {
     /// Copies an array or a view, with any strides, to a device. The copy is in row-major order.
     pub fn from_ndarray<D: Dimension>(device: &Device, array: &ArrayRef<T, D>) -> Result<Self> {
         /// The most elements that are gathered on the host at once.

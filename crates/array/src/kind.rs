@@ -34,7 +34,7 @@ mod sealed {
     }
 }
 
-impl<T: Element + 'static> sealed::Kind for T {
+impl<T: Element> sealed::Kind for T {
     const FIXED: Option<Scalar> = Some(T::SCALAR);
 }
 

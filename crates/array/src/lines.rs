@@ -45,7 +45,7 @@ impl<'a> Lines<'a> {
     }
 
     /// An array of this shape, as a kernel's `x` with the three axes in some order.
-    pub(crate) fn fused<T: Element + Kind>(
+    pub(crate) fn fused<T: Element>(
         self,
         array: &Array<Dynamic>,
         order: [usize; 3],

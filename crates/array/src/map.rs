@@ -3,7 +3,7 @@
 use lanework_client::Element;
 use lanework_lang::Function;
 
-use crate::{Array, Kind};
+use crate::Array;
 
 /// The user's own element-wise operations. [`function!`](lanework_lang::function!) makes their argument from a closure or a
 /// `#[device]` function, which runs in one kernel with the operations around it.
@@ -24,14 +24,14 @@ use crate::{Array, Kind};
 /// assert_eq!(a.map(function!(|x| square(x) < limit)).to_vec()?, [true, true, false]);
 /// # Ok::<(), lanework_client::Error>(())
 /// ```
-impl<T: Element + Kind> Array<T> {
+impl<T: Element> Array<T> {
     /// A function of each element.
-    pub fn map<R: Element + Kind, C>(&self, function: Function<(T,), R, C>) -> Array<R> {
+    pub fn map<R: Element, C>(&self, function: Function<(T,), R, C>) -> Array<R> {
         Array::or_error(Array::call(function.__launch(), &[self.dynamic()])).retyped()
     }
 
     /// A function of each pair of elements, with broadcasting.
-    pub fn zip<U: Element + Kind, R: Element + Kind, C>(
+    pub fn zip<U: Element, R: Element, C>(
         &self,
         other: &Array<U>,
         function: Function<(T, U), R, C>,
@@ -41,7 +41,7 @@ impl<T: Element + Kind> Array<T> {
     }
 
     /// [`Array::zip`], for three arrays.
-    pub fn zip3<U: Element + Kind, V: Element + Kind, R: Element + Kind, C>(
+    pub fn zip3<U: Element, V: Element, R: Element, C>(
         &self,
         second: &Array<U>,
         third: &Array<V>,

@@ -5,15 +5,13 @@ use std::ops::{Add, Mul};
 use lanework_client::Element;
 use lanework_lang::prelude::*;
 
-use crate::Kind;
-
 /// An associative way to combine two values, with a value that changes nothing.
 ///
 /// The monoid's own fields are compiled in, so each set of them gets a kernel of its own.
 #[device]
 pub trait Monoid: Data + Copy + 'static {
     /// What it combines.
-    type Value: Element + Kind;
+    type Value: Element;
 
     /// Whether the two sides of [`Monoid::combine`] may be exchanged, which is faster. Otherwise their order is kept.
     const COMMUTES: bool = false;
@@ -28,7 +26,7 @@ pub trait Monoid: Data + Copy + 'static {
 /// The types that [`widened`](crate::kind::widened) gives.
 #[device]
 pub(crate) trait Number:
-    Element + Kind + PartialOrd + Add<Output = Self> + Mul<Output = Self>
+    Element + PartialOrd + Add<Output = Self> + Mul<Output = Self>
 {
     const ZERO: Self;
     const ONE: Self;

@@ -8,7 +8,7 @@ use lanework_lang::prelude::*;
 
 use crate::axes::count;
 use crate::kind::unfit;
-use crate::{Array, Dims, Kind};
+use crate::{Array, Dims};
 
 /// A source of random arrays, which is not fit for secrets.
 ///
@@ -34,7 +34,7 @@ impl Random {
 
     /// Integers that are equally likely within a range, or within their type for `..`. No value's chance is off by more than one
     /// part in 2³².
-    pub fn integers<T: Element + Kind>(
+    pub fn integers<T: Element>(
         &mut self,
         shape: impl Dims,
         range: impl RangeBounds<T>,
@@ -66,7 +66,7 @@ impl Random {
     }
 
     /// Floats from 0 up to but not including 1, in steps of half of `F::EPSILON`.
-    pub fn uniform<F: Float + Element + Kind>(&mut self, shape: impl Dims) -> Result<Array<F>> {
+    pub fn uniform<F: Float>(&mut self, shape: impl Dims) -> Result<Array<F>> {
         let shape = shape.dims();
         match F::SCALAR {
             Scalar::F16 => self.draw(shape, Uniform(f16::MANTISSA_DIGITS)),
@@ -77,14 +77,14 @@ impl Random {
     }
 
     /// Floats of the normal distribution with mean 0 and variance 1. Their last bits may differ between devices.
-    pub fn normal<F: Float + Element + Kind>(&mut self, shape: impl Dims) -> Result<Array<F>> {
+    pub fn normal<F: Float>(&mut self, shape: impl Dims) -> Result<Array<F>> {
         match F::SCALAR {
             Scalar::F64 => self.draw(shape.dims(), LongNormal),
             _ => self.draw(shape.dims(), Normal),
         }
     }
 
-    fn draw<T: Element + Kind, D: Draw>(&mut self, shape: &[usize], draw: D) -> Result<Array<T>> {
+    fn draw<T: Element, D: Draw>(&mut self, shape: &[usize], draw: D) -> Result<Array<T>> {
         let words = |x: u64| [x as u32, (x >> 32) as u32];
         let size = count(shape)?;
         let counters = size.div_ceil(D::EACH);
@@ -132,7 +132,7 @@ fn random<D: Draw>(at: Item, values: &mut [D::Value], key: [u32; 2], number: [u3
 /// A way to make values of the words of one counter.
 #[device]
 trait Draw: Data + Copy + 'static {
-    type Value: Element + Kind;
+    type Value: Element;
 
     /// How many.
     const EACH: usize;

@@ -93,7 +93,7 @@ impl<T: FloatKind> Array<T> {
     }
 }
 
-impl<T: Element + Kind> Array<T> {
+impl<T: Element> Array<T> {
     /// Combines the elements along some axes, in row-major order.
     pub fn reduce(&self, axes: impl Axes, monoid: impl Monoid<Value = T>) -> Result<Self> {
         Reduction::new("reduce", self.dynamic(), &axes)?
@@ -206,7 +206,7 @@ impl<'a> Reduction<'a> {
 
     fn run<R>(&self, reducer: R) -> Result<Array<Dynamic>>
     where
-        R: Reducer<Input: Element + Kind, Output: Element>,
+        R: Reducer<Input: Element, Output: Element>,
     {
         let device = self.array.device()?;
         let x =

@@ -22,6 +22,7 @@ const FEW: usize = 16;
 /// The axis of a scan: an [`Axis`], perhaps inside an [`Exclusive`].
 pub trait ScanAxis: Copy {
     /// The axis's number, and whether each result leaves its own element out.
+    #[doc(hidden)]
     fn number_and_exclusion(self) -> (isize, bool);
 }
 
@@ -69,7 +70,7 @@ impl<T: Kind> Array<T> {
     }
 }
 
-impl<T: Element + Kind> Array<T> {
+impl<T: Element> Array<T> {
     /// Combines each element with all those before it along an axis.
     pub fn scan(&self, axis: impl ScanAxis, monoid: impl Monoid<Value = T>) -> Result<Self> {
         let (axis, excludes) = axis.number_and_exclusion();

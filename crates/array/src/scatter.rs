@@ -95,7 +95,7 @@ impl Array<Dynamic> {
             return Ok(self);
         }
         let spread = |array: &Self| array.broadcast(&shape)?.reshape(from.dims());
-        let places = match places.size()? == from.length {
+        let places = match places.len()? == from.length {
             true => places.reshape([1, from.length, 1])?,
             false => spread(&places)?,
         };
@@ -133,7 +133,7 @@ fn put(
         _ if is_cpu => [1, 1],
         _ => [64, 1],
     };
-    let (has_one_line, places) = (places.size()? == count, typed(places.raw()?)?);
+    let (has_one_line, places) = (places.len()? == count, typed(places.raw()?)?);
     for_wide!(target.element(), T => {
         let (mut target, values) = (typed::<T, 3>(target)?, typed(values.raw()?)?);
         put_lines(&mut target, &places, &values, has_one_line, update)

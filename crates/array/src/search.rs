@@ -36,7 +36,7 @@ impl Array<Dynamic> {
             let rule = "the sorted array must have one axis";
             return Err(Error::shapes(NAME, self.shape()?, values.shape()?, rule));
         }
-        check_countable(NAME, self.size()?)?;
+        check_countable(NAME, self.len()?)?;
         let wide = widened(self.element()?);
         let (table, values) = (self.cast_to(wide), values.cast_to(wide));
         let table = table.node()?.flat()?;

@@ -134,7 +134,7 @@ impl<T: Kind> Array<T> {
 
 impl Array<Dynamic> {
     fn reshaped(&self, shape: &[usize]) -> Result<Self> {
-        if count(shape)? != self.size()? {
+        if count(shape)? != self.len()? {
             return Err(Error::shapes(
                 "reshape",
                 self.shape()?,

@@ -64,9 +64,9 @@ impl LaneworkQTensor {
         let [count, length] = blocks(scheme, layout.size());
         let x = x.reshape([count, length])?.cast::<f32>();
         let scales = match scales {
-            Some(scales) if scales.size()? == count => scales.reshape([count, 1])?.cast(),
+            Some(scales) if scales.len()? == count => scales.reshape([count, 1])?.cast(),
             Some(scales) => {
-                let (shape, found) = (&layout.shape, scales.size()?);
+                let (shape, found) = (&layout.shape, scales.len()?);
                 let reason = format!("the shape {shape:?} takes {count} scales, not {found}");
                 return Err(scheme::refusal(scheme, reason, "give one for each block"));
             }

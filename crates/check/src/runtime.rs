@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 use std::{slice, thread};
 
-use lanework_client::runtime::{Deed, Dispatch, Profile, Recorder, Status, Storage};
-use lanework_client::{DeviceInfo, DeviceKind, Error, Feature, RawBuffer, Result, Runtime};
+use lanework_client::runtime::{Deed, Dispatch, Recorder, Status, Storage};
+use lanework_client::{
+    DeviceInfo, DeviceKind, Error, Feature, Profile, RawBuffer, Result, Runtime,
+};
 use lanework_ir::{Kernel, Layout, Memory, ParamData, Space, Verified, verify_any};
 use lanework_opt::{Refusal, Specialisation};
 

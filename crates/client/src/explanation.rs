@@ -16,7 +16,13 @@ pub struct Explanation {
 impl Explanation {
     /// For a runtime: remarks under a line that says which kernel was compiled for what.
     pub fn new(heading: impl Into<String>, mut remarks: Vec<Remark>) -> Self {
-        remarks.sort_by_key(|remark| (remark.at.file.clone(), remark.at.line, remark.kind as u8));
+        remarks.sort_by_key(|remark| {
+            (
+                remark.location.file.clone(),
+                remark.location.line,
+                remark.kind as u8,
+            )
+        });
         let heading = heading.into();
         Self { heading, remarks }
     }
@@ -30,14 +36,20 @@ impl Explanation {
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.heading)?;
-        for file in self.remarks.chunk_by(|a, b| a.at.file == b.at.file) {
-            write!(f, "\n{}", file[0].at.file)?;
-            for line in file.chunk_by(|a, b| a.at.line == b.at.line) {
-                let mut number = line[0].at.line.to_string();
-                for (i, Remark { kind, why, .. }) in line.iter().enumerate() {
+        for file in self
+            .remarks
+            .chunk_by(|a, b| a.location.file == b.location.file)
+        {
+            write!(f, "\n{}", file[0].location.file)?;
+            for line in file.chunk_by(|a, b| a.location.line == b.location.line) {
+                let mut number = line[0].location.line.to_string();
+                for (i, Remark { kind, reason, .. }) in line.iter().enumerate() {
                     // Remarks on one line may differ only in their columns.
-                    if !line[..i].iter().any(|r| r.kind == *kind && r.why == *why) {
-                        write!(f, "\n{number:>6}  {:13}  {why}", kind.name())?;
+                    if !line[..i]
+                        .iter()
+                        .any(|r| r.kind == *kind && r.reason == *reason)
+                    {
+                        write!(f, "\n{number:>6}  {:13}  {reason}", kind.name())?;
                         number.clear();
                     }
                 }

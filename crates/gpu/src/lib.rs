@@ -11,12 +11,21 @@ mod pool;
 mod stream;
 mod usage;
 
+#[doc(hidden)]
 pub use call::{Argument, Call, Part, View};
+#[doc(hidden)]
 pub use exit::settle_at_exit;
+#[doc(hidden)]
 pub use guard::{lock, one_line, without_panic};
+#[doc(hidden)]
 pub use launch::Launch;
+#[doc(hidden)]
 pub use launcher::{Launcher, specialisation};
+#[doc(hidden)]
 pub use plan::{Compile, Plan, USE_THE_CPU, check_memory, depth, lacks_atomics64};
+#[doc(hidden)]
 pub use pool::{Lease, Pool, idle_cap};
+#[doc(hidden)]
 pub use stream::{MAX_BATCH_WEIGHT, Queue, Stream};
+#[doc(hidden)]
 pub use usage::{MemoryUsage, Usage};

@@ -5,7 +5,7 @@
 //! code with better, shares each launch's groups out among the worker threads, lends them scratch, and decodes their
 //! faults.
 //!
-//! The crate serves Lanework's own runtimes. Its ABI may change in any release.
+//! It serves Lanework's own runtimes alone, and may change in any release.
 
 mod abi;
 mod backend;
@@ -23,8 +23,13 @@ mod scratch;
 mod threads;
 mod upgrades;
 
+#[doc(hidden)]
 pub use abi::{Abi, Entry};
+#[doc(hidden)]
 pub use backend::{Backend, Code, Effort};
+#[doc(hidden)]
 pub use lanework_client::runtime::compile::Dump;
+#[doc(hidden)]
 pub use options::{CachePlace, Options};
+#[doc(hidden)]
 pub use runtime::Host;

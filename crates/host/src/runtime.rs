@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use lanework_client::runtime::compile::{Cache, Key};
-use lanework_client::runtime::{Dispatch, HostMemory, Profile, Recorder, Status, Storage};
-use lanework_client::{DeviceInfo, Explanation, Feature, Result, Runtime};
+use lanework_client::runtime::{Dispatch, HostMemory, Recorder, Status, Storage};
+use lanework_client::{DeviceInfo, Explanation, Feature, Profile, Result, Runtime};
 use lanework_opt::Specialisation;
 
 use crate::compiler::{Compiler, Source, Tier};

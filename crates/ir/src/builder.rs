@@ -5,17 +5,14 @@ mod amend;
 use std::collections::HashMap;
 
 use cranelift_entity::PrimaryMap;
-use smallvec::SmallVec;
 
 use crate::kernel::ValueData;
 use crate::{
     Access, AtomicOp, BinaryOp, Cause, CauseData, CompareOp, Const, Format, InstData, Kernel,
     Label, Layout, Level, Local, LocalData, Location, Memory, MemoryData, Message, MessageData, Op,
     Param, ParamData, Query, Region, RegionData, Scalar, Space, Span, Stream, Type, UnaryOp, Value,
+    Values,
 };
-
-/// A short list of values.
-pub type Values = SmallVec<[Value; 4]>;
 
 /// Makes a [`Kernel`], one instruction after another. It checks nothing and never panics: the verifier
 /// finds the mistakes.

@@ -5,9 +5,8 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use smallvec::SmallVec;
 
-use crate::{Effect, Format, Level, MessageData, Op, Scalar, Type, Values};
+use crate::{Effect, Format, Level, List, MessageData, Op, Scalar, Type, Values};
 
 /// A kernel: its declarations and its body. Index it with an [`Inst`], a [`Region`], a [`Memory`] or any
 /// other of its handles to get what the handle stands for.
@@ -45,6 +44,7 @@ impl Kernel {
     }
 
     /// What one execution of the body stands for.
+    #[doc(hidden)]
     pub fn level(&self) -> Level {
         self.level
     }
@@ -79,7 +79,7 @@ impl Kernel {
         self.body
     }
 
-    /// The number of values; each value's index is less.
+    /// The number of values; each value's `as_u32` is less.
     pub fn value_count(&self) -> usize {
         self.values.len()
     }
@@ -95,6 +95,7 @@ impl Kernel {
     }
 
     /// What an instruction does besides giving its results.
+    #[doc(hidden)]
     pub fn effect(&self, inst: Inst) -> Effect {
         let data = &self[inst];
         let on_ints = data
@@ -174,7 +175,7 @@ handles! {
     Inst = "inst", insts: InstData;
     /// A list of instructions.
     Region = "region", regions: RegionData;
-    /// A parameter of a kernel. Its index is its place among the arguments.
+    /// A parameter of a kernel. Its `as_u32` is its place among the arguments.
     Param = "p", params: ParamData;
     /// A buffer parameter, a shared array or a private array.
     Memory = "m", memories: MemoryData;
@@ -207,7 +208,7 @@ pub struct InstData {
     /// The values that it makes.
     pub results: Values,
     /// The regions that it owns.
-    pub regions: SmallVec<[Region; 2]>,
+    pub regions: List<Region>,
     /// Where it comes from.
     pub span: Span,
 }

@@ -3,6 +3,9 @@
 //! A [`Kernel`] is structured SSA in arenas. [`Op::If`] and [`Op::Loop`] own [`Region`]s and yield
 //! results, every [`Value`] has a [`Type`], and every instruction has a [`Span`]. A kernel is made by a
 //! [`Builder`] and never changed: a pass builds a new one.
+//!
+//! Programs use this as `lanework::ir`. What is documented here is source IR, which [`verify`] passes and runtimes get.
+//! The optimizer's own operations, such as those on vectors, are hidden, and may change in any release.
 
 mod bind;
 mod builder;
@@ -10,6 +13,7 @@ mod collective;
 mod eval;
 mod halves;
 mod kernel;
+mod list;
 mod message;
 mod op;
 mod remark;
@@ -19,18 +23,22 @@ mod verify;
 
 #[doc(hidden)]
 pub use bind::{LOG_WORDS, Log};
-pub use builder::{Builder, Values};
+pub use builder::Builder;
 pub use collective::{
-    Combiner, Fold, GroupOp, MAX_CPU_SUBGROUP_SIZE, MAX_SUBGROUP_SIZE, NativeOp, Route, SubgroupOp,
-    subgroup_size,
+    Combiner, Fold, GroupOp, MAX_SUBGROUP_SIZE, Route, SubgroupOp, subgroup_size,
 };
+#[doc(hidden)]
+pub use collective::{MAX_CPU_SUBGROUP_SIZE, NativeOp};
 pub use eval::eval;
 pub use kernel::{
     Access, Cause, CauseData, Inst, InstData, Kernel, Label, Layout, Local, LocalData, Location,
     Memory, MemoryData, Message, Param, ParamData, Region, RegionData, Space, Span, Value,
 };
+pub use list::{List, ListIter, Values};
 pub use message::{Format, MAX_ASSERTION_VALUES, MessageData, Piece, Stream, Style};
-pub use op::{AtomicOp, BinaryOp, CompareOp, Effect, Level, Op, Query, UnaryOp};
+pub use op::{AtomicOp, BinaryOp, CompareOp, Op, Query, UnaryOp};
+#[doc(hidden)]
+pub use op::{Effect, Level};
 pub use remark::{Remark, RemarkKind};
 pub use text::{ParseError, parse};
 pub use types::{Const, Scalar, Type};
@@ -44,6 +52,7 @@ pub const MAX_RANK: usize = 3;
 pub const MAX_EXTENT: u64 = 1 << 48;
 
 /// The most lanes in a vector, so that a mask fits in a `u64`.
+#[doc(hidden)]
 pub const MAX_LANES: u16 = 64;
 
 /// The most axes that a buffer or an array can have.

@@ -80,58 +80,82 @@ pub enum Op {
     /// parameters, sees every value of the head, and yields the next carried values.
     Loop,
 
+    // Only passes make those from here on.
     /// `[]`: the step in elements along an axis of a buffer, in two's complement.
+    #[doc(hidden)]
     Stride(Memory, u8),
     /// `[offset]` or `[offset, mask]`: reads as many neighbouring elements as the result has lanes,
     /// unchecked. A lane that is masked off touches no memory, wherever it points, and reads as zero.
     /// Offsets count from the memory's first element and wrap, so they can be negative.
+    #[doc(hidden)]
     Read(Memory),
     /// `[offset, value]` or `[offset, value, mask]`: writes neighbouring elements, as [`Op::Read`] reads them.
+    #[doc(hidden)]
     Write(Memory),
     /// `[base, offsets, mask]`: reads `base + offsets[lane]` into each lane of the mask, unchecked, and zero
     /// into the others. The offsets are a vector of `i32` or `u64`.
+    #[doc(hidden)]
     Gather(Memory),
     /// `[base, offsets, value, mask]`: writes as [`Op::Gather`] reads, from the lowest lane up.
+    #[doc(hidden)]
     Scatter(Memory),
     /// `[offset, operands]`: [`Op::Atomic`] on one element, unchecked.
+    #[doc(hidden)]
     Update(AtomicOp, Memory),
     /// `[x]`: a scalar in every lane.
+    #[doc(hidden)]
     Splat,
     /// `[]`: an integer vector of 0, 1, 2 and so on.
+    #[doc(hidden)]
     Iota,
     /// `[vector]`: one lane.
+    #[doc(hidden)]
     Extract(u16),
     /// `[vector, x]`: the vector with one lane replaced.
+    #[doc(hidden)]
     Insert(u16),
     /// `[vector]`: each lane takes from the one that [`Route::source`] gives for this number.
+    #[doc(hidden)]
     Permute(Route, u16),
     /// `[vectors]`: vectors of one type, laid end to end as a longer one.
+    #[doc(hidden)]
     Join,
     /// `[vectors]`: of `n` vectors laid end to end, every `n`th lane from this one on.
+    #[doc(hidden)]
     Unzip(u16),
     /// `[vectors]`: one of the `n` vectors that `n` vectors fill when their lanes take turns. It undoes [`Op::Unzip`].
+    #[doc(hidden)]
     Zip(u16),
     /// `[offset]`: says that the element will soon be used. It changes nothing, and may point anywhere.
+    #[doc(hidden)]
     Prefetch(Memory),
     /// What the lanes of one of a GPU's own subgroups do.
+    #[doc(hidden)]
     Native(NativeOp),
     /// `[mask]`: whether some lane holds.
+    #[doc(hidden)]
     Any,
     /// `[mask]`: whether every lane holds.
+    #[doc(hidden)]
     All,
     /// `[mask]`: a `u64` whose bit `n` is lane `n`.
+    #[doc(hidden)]
     MaskBits,
     /// `[]`: runs its one region, which has no parameters and yields nothing, for each item of the group. It
     /// stands at the top of a kernel whose [`Level`] is [`Level::Group`], or in uniform control flow there.
+    #[doc(hidden)]
     Items,
     /// `[]`: the index along the last axis of the first group in the run that this group belongs to. At
     /// [`Level::Run`] that is [`Query::Group`].
+    #[doc(hidden)]
     RunStart,
     /// `[]`: the number of groups in the run. It is at least 1.
+    #[doc(hidden)]
     RunLength,
     /// `[index, length, the item's index along each axis, the bits of each value of the cause]`, all `u64`: reports a
     /// fault and ends the run, so what follows is never reached.
     /// The index and length count for [`CauseData::OutOfBounds`](crate::CauseData).
+    #[doc(hidden)]
     Fault(Cause),
 }
 
@@ -278,7 +302,7 @@ impl Op {
         }
     }
 
-    /// Whether [`verify`](crate::verify) lets the operation pass. The others are unchecked, or work on vectors.
+    /// Whether [`verify`](crate::verify) lets the operation pass. The others are unchecked, or are the optimizer's own.
     pub fn is_source(self) -> bool {
         !matches!(
             self,
@@ -478,8 +502,10 @@ named! {
         /// The remainder, with the dividend's sign. For integers it faults where [`BinaryOp::Div`] does.
         Rem = "rem",
         /// The quotient of integers, undefined if [`BinaryOp::Div`] would fault in any lane.
+        #[doc(hidden)]
         DivUnchecked = "div_unchecked",
         /// The remainder of integers, undefined if [`BinaryOp::Rem`] would fault in any lane.
+        #[doc(hidden)]
         RemUnchecked = "rem_unchecked",
         /// Bitwise and, of integers or `bool`s.
         And = "and",

@@ -7,18 +7,22 @@ use crate::Location;
 #[non_exhaustive]
 pub struct Remark {
     /// The place.
-    pub at: Location,
+    pub location: Location,
     /// What became of it.
     pub kind: RemarkKind,
     /// The details and the reason, for people.
-    pub why: String,
+    pub reason: String,
 }
 
 impl Remark {
     /// A remark on a place.
-    pub fn new(at: Location, kind: RemarkKind, why: impl Into<String>) -> Self {
-        let why = why.into();
-        Self { at, kind, why }
+    pub fn new(location: Location, kind: RemarkKind, reason: impl Into<String>) -> Self {
+        let reason = reason.into();
+        Self {
+            location,
+            kind,
+            reason,
+        }
     }
 }
 

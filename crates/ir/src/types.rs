@@ -126,7 +126,7 @@ impl fmt::Display for Scalar {
     }
 }
 
-/// The type of a value: a scalar, or a vector of scalars. A vector of `bool` is a *mask*.
+/// The type of a value. In source IR it is a scalar, and the optimizer adds vectors. A vector of `bool` is a *mask*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
     scalar: Scalar,
@@ -135,6 +135,7 @@ pub struct Type {
 
 impl Type {
     /// A vector of `lanes` lanes, a power of two up to [`MAX_LANES`](crate::MAX_LANES). One lane is a scalar.
+    #[doc(hidden)]
     pub const fn new(scalar: Scalar, lanes: u16) -> Self {
         Self { scalar, lanes }
     }
@@ -146,16 +147,19 @@ impl Type {
     }
 
     /// The number of lanes: 1 for a scalar.
+    #[doc(hidden)]
     pub const fn lanes(self) -> u16 {
         self.lanes
     }
 
     /// Whether there is more than one lane.
+    #[doc(hidden)]
     pub const fn is_vector(self) -> bool {
         self.lanes > 1
     }
 
     /// As many lanes of another scalar type.
+    #[doc(hidden)]
     pub const fn with_scalar(self, scalar: Scalar) -> Self {
         Self::new(scalar, self.lanes)
     }

@@ -5,7 +5,7 @@ use lanework_ir::{
 };
 
 /// Questions that passes ask of a kernel.
-pub(crate) trait Inspect {
+pub trait Inspect {
     /// The operation that makes a value, and its arguments.
     fn made_by(&self, value: Value) -> Option<(Op, &[Value])>;
 

@@ -3,6 +3,8 @@
 //! [`lower`] is the CPU pipeline: items become SIMD lanes and barriers become loop boundaries. What comes out
 //! needs only a plain translation to machine code. [`plan_for_gpu`] starts the GPU pipeline, which makes faults,
 //! 64-bit indices and small types into what shading languages and C have.
+//!
+//! It serves Lanework's own runtimes alone, and may change in any release.
 
 mod analysis;
 mod bounds;
@@ -19,8 +21,15 @@ mod rewrite;
 mod scoped;
 mod target;
 
+#[doc(hidden)]
+pub use emit::Inspect;
+#[doc(hidden)]
 pub use gpu::{FAULT_WORDS, GpuKernel, GpuPlan, Indexing, Input, RecordedFault, plan_for_gpu};
+#[doc(hidden)]
 pub use lower::{Lowered, explain, lower, lower_observed, validate};
+#[doc(hidden)]
 pub use passes::expand_maths::{expand_maths, expand_maths_traced};
+#[doc(hidden)]
 pub use refusal::Refusal;
+#[doc(hidden)]
 pub use target::{Language, Specialisation, Target, VectorOp};

@@ -35,7 +35,7 @@ impl Remarks {
     pub(crate) fn finish(self) -> Vec<Remark> {
         let (mut remarks, mut seen) = (self.0.unwrap_or_default().take(), HashSet::new());
         remarks.retain(|remark| seen.insert(remark.clone()));
-        remarks.sort_by_key(|remark| (remark.at.file.clone(), remark.at.line));
+        remarks.sort_by_key(|remark| (remark.location.file.clone(), remark.location.line));
         remarks
     }
 }

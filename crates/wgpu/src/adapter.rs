@@ -31,7 +31,7 @@ mod vulkan {
 use std::fmt;
 use std::sync::OnceLock;
 
-use lanework_client::{DeviceKind, Error, Limits, Result};
+use lanework_client::{DeviceKind, Error, Limits, Result, Runtime};
 use wgpu::{Backend, Backends, DeviceType};
 
 use crate::gpu::{Gpu, Restrictions, ready};
@@ -84,8 +84,9 @@ impl Adapter {
         }
     }
 
-    /// A new runtime on it. A software driver that cuts long loops short is refused.
-    pub fn open(&self) -> Result<Wgpu> {
+    /// A new runtime on it, which queues its work and finishes it when it is dropped. A software driver that cuts
+    /// long loops short is refused.
+    pub fn open(&self) -> Result<impl Runtime + use<>> {
         self.open_with(Restrictions::default())
     }
 

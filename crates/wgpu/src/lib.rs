@@ -25,12 +25,13 @@ mod runtime;
 pub mod shader;
 mod storage;
 
+use lanework_client::{Result, Runtime};
+
 pub use adapter::{Adapter, adapters};
 #[doc(hidden)]
 pub use gpu::Restrictions;
 #[doc(hidden)]
-pub use runtime::Inspector;
-pub use runtime::Wgpu;
+pub use runtime::{Inspector, Wgpu};
 
 type Call<'a> = lanework_gpu::Call<'a, wgpu::Buffer>;
 type Launch = lanework_gpu::Launch<program::Program>;
@@ -42,6 +43,6 @@ type Stream = lanework_gpu::Stream<context::Context>;
 const NAME: &str = "wgpu";
 
 /// Opens the first of the [`adapters`], even if it is a software one.
-pub fn runtime() -> lanework_client::Result<Wgpu> {
+pub fn runtime() -> Result<impl Runtime> {
     adapters()?[0].open()
 }

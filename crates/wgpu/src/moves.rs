@@ -178,7 +178,7 @@ fn kernel(element: Scalar) -> Kernel {
             // A full step could wrap around in a buffer of nearly 4 GiB.
             let left = b.binary(BinaryOp::Sub, count, i[0]);
             let step = b.binary(BinaryOp::Min, items, left);
-            smallvec::smallvec![b.binary(BinaryOp::Add, i[0], step)]
+            [b.binary(BinaryOp::Add, i[0], step)].into()
         },
     );
     b.finish()

@@ -64,10 +64,8 @@ fn kernel() -> Kernel {
         |b, carried| b.compare(CompareOp::Lt, carried[0], count),
         |b, carried| {
             let product = b.binary(BinaryOp::Mul, carried[1], multiplier);
-            smallvec![
-                b.binary(BinaryOp::Add, carried[0], one),
-                b.binary(BinaryOp::Xor, product, carried[0])
-            ]
+            let count = b.binary(BinaryOp::Add, carried[0], one);
+            [count, b.binary(BinaryOp::Xor, product, carried[0])].into()
         },
     );
     let item = b.query(Query::Global, 0);

@@ -25,7 +25,6 @@ pub struct Wgpu {
 
 impl Wgpu {
     /// A way to look inside, which stays usable once a device owns the runtime.
-    #[doc(hidden)]
     pub fn inspector(&self) -> Inspector {
         Inspector(self.stream.clone())
     }

@@ -54,7 +54,7 @@ fn integers_follow_the_stream(device: &Device) -> Result<()> {
     for (draw, shape) in (0..).zip(SHAPES) {
         let got = source.integers::<u32>(shape, ..)?;
         assert_eq!(got.shape()?, shape);
-        let want = stream(draw, 1, got.size()?).map(|bits| bits as u32);
+        let want = stream(draw, 1, got.len()?).map(|bits| bits as u32);
         assert!(got.to_vec()?.into_iter().eq(want));
     }
     let mut source = Random::new(device, SEED);

@@ -27,7 +27,7 @@ fn doubles(x: &Array) -> Result<ArrayD<f64>> {
 #[track_caller]
 fn assert_line(got: &Array, want: &[f64]) -> Result<()> {
     assert_close(
-        &got.reshape(got.size()?)?,
+        &got.reshape(got.len()?)?,
         &ndarray::arr1(want).into_dyn(),
         1e-5,
     )

@@ -224,7 +224,7 @@ fn lay_out<'t>(
         }
         let (element, start) = (array.element()?, end);
         let known = TYPES.iter().find(|(_, scalar)| *scalar == element);
-        end += array.size()? * element.bytes();
+        end += array.len()? * element.bytes();
         let info = TensorInfo {
             dtype: known.expect("the format has every scalar type").0,
             shape: array.shape()?.into(),

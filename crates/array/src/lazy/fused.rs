@@ -24,7 +24,7 @@ pub(crate) struct Fused<T, const D: usize> {
     element: PhantomData<T>,
 }
 
-impl<T: Element + Kind, const D: usize> Fused<T, D> {
+impl<T: Element, const D: usize> Fused<T, D> {
     /// The array cast to `T`. Each axis is made of some of the array's, in row-major order, and each of those is in one group.
     pub(crate) fn new(array: &Array<Dynamic>, groups: [&[usize]; D]) -> Result<Self> {
         let array = array.cast_to(T::SCALAR);

@@ -150,7 +150,7 @@ impl Layer {
         let element = self.x.element()?;
         let result = if shape.contains(&0) {
             Array::zeros_of(self.x.device()?, shape, element)?
-        } else if self.weights.size()? == 0 {
+        } else if self.weights.is_empty()? {
             self.of_zeros()?.convolved()?
         } else {
             work(self)?
@@ -180,7 +180,7 @@ impl Layer {
         }
         let joins = images > 1 && each >= MANY_OUTPUTS && self.leaves_lanes_idle()?;
         let product = Product {
-            a: (self.weights).reshape([groups, each, self.weights.size()? / outputs])?,
+            a: (self.weights).reshape([groups, each, self.weights.len()? / outputs])?,
             b: Windows::new(&self.x, window, groups, counts).view()?,
             groups: match joins {
                 true => [vec![1], vec![2, 3, 4], vec![0, 5, 6, 7]],
@@ -218,7 +218,7 @@ fn weight_gradient(
     const SCRATCH: usize = 4;
     x.float_type(name)?;
     x.check_alike(name, gradient)?;
-    if count(shape)? == 0 || gradient.size()? == 0 {
+    if count(shape)? == 0 || gradient.is_empty()? {
         return Array::zeros_of(x.device()?, shape, x.element()?);
     }
     let ([images, outputs, counts @ ..], groups) = (widen(gradient.shape()?), options.groups);

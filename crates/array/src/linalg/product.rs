@@ -67,8 +67,8 @@ impl Product {
             return Self::of_matrices(&a, &b);
         }
         // With one matrix on the right, those on the left are one tall matrix.
-        if !batch.is_empty() && b.size()? == k * n {
-            return Self::of_matrices(&a.reshape([a.size()? / k, k])?, &b.reshape([k, n])?);
+        if !batch.is_empty() && b.len()? == k * n {
+            return Self::of_matrices(&a.reshape([a.len()? / k, k])?, &b.reshape([k, n])?);
         }
         if gains_by_transposing(b, [m, k, n])? {
             return Self::batched(&b.transpose()?, &a.transpose()?, &batch, true);

@@ -198,7 +198,7 @@ impl Windows {
         ]
     }
 
-    fn fused<T: Element + Kind>(&self, array: &Array<Dynamic>) -> Result<Fused<T, 3>> {
+    fn fused<T: Element>(&self, array: &Array<Dynamic>) -> Result<Fused<T, 3>> {
         let planes = Vec::from_iter(0..self.planes.len());
         let [rows, columns] = self.order().map(|axis| [planes.len() + axis]);
         Fused::new(array, [&planes, &rows, &columns])

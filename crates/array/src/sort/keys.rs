@@ -12,7 +12,7 @@ use crate::{Array, Dynamic, Kind};
 
 #[device]
 pub(super) trait Key:
-    Element + Kind + PartialOrd + BitAnd<Output = Self> + BitXor<Output = Self>
+    Element + PartialOrd + BitAnd<Output = Self> + BitXor<Output = Self>
 {
     const NONE: Self;
 

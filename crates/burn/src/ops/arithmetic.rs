@@ -76,7 +76,7 @@ pub(super) fn whole_mean(x: &Array, axes: impl Axes) -> Result<Array> {
         (false, false) => Type::U32,
     };
     let sums = x.cast_to(wide).sum(axes)?;
-    match x.size()?.checked_div(sums.size()?) {
+    match x.len()?.checked_div(sums.len()?) {
         None => Ok(sums.cast_to(own)),
         Some(0) => Err(Error::operation(
             "`mean`",

@@ -17,7 +17,7 @@ pub(super) fn update_slices<I: Kind>(
 ) -> Result<Array> {
     length("select_assign", &x, axis)?;
     let mut line = vec![1; x.rank()?];
-    line[axis] = indices.size()?;
+    line[axis] = indices.len()?;
     x.scatter_with(axis, &indices.reshape(line)?, values, update)
 }
 
@@ -47,7 +47,7 @@ pub(super) fn scatter_nd(
         let rule = "the values must have the shape of the slices that the indices name";
         return Err(Error::shapes(NAME, values.shape()?, &named, rule));
     }
-    let values = values.reshape([&[places.size()?], &rows[1..]].concat())?;
+    let values = values.reshape([&[places.len()?], &rows[1..]].concat())?;
     // No second handle may be left, or the elements would be copied.
     x = x.reshape(rows)?;
     update_slices(x, 0, &places, values, update)?.reshape(shape)

@@ -30,7 +30,7 @@ impl Stored {
             scheme,
             size,
             codes: codes.eval()?,
-            scales: scales.reshape(scales.size()?)?.eval()?,
+            scales: scales.reshape(scales.len()?)?.eval()?,
             numbers: scheme::numbers(codes.device()?, scheme.value)?,
         })
     }
@@ -41,7 +41,7 @@ impl Stored {
         codes: &Array<i32>,
         scales: &Array<Dynamic>,
     ) -> Result<Self> {
-        let (device, size, bits) = (codes.device()?, codes.size()?, scheme.size_bits_value());
+        let (device, size, bits) = (codes.device()?, codes.len()?, scheme.size_bits_value());
         let codes = codes.cast::<i8>().reshape(size)?;
         if bits == 8 {
             return Self::new(scheme, size, &codes.into_dynamic(), scales);
@@ -100,7 +100,7 @@ impl Stored {
 
     /// The elements at some places. A block takes the greatest scale that its elements had, so they stay as they are if they all had one.
     pub(super) fn picked(&self, places: &Array<u32>) -> Result<Self> {
-        let size = places.size()?;
+        let size = places.len()?;
         let (scheme, codes) = (scheme::fitted(&self.scheme, size), self.codes_at(places));
         if block(&self.scheme).is_none() {
             return Self::packed(scheme, &codes, &self.scales);

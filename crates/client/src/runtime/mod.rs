@@ -55,8 +55,7 @@ pub use status::{Completer, Status};
 
 #[doc(hidden)]
 pub use crate::profile::{Deed, Recorder};
-use crate::{Arg, DeviceInfo, Error, Explanation, Result};
-pub use crate::{LaunchTime, Profile};
+use crate::{Arg, DeviceInfo, Error, Explanation, Profile, Result};
 
 /// Something that runs kernels.
 ///

@@ -1,7 +1,7 @@
 //! Adding to a finished kernel, whose handles stay as they are.
 
-use super::{Builder, Values};
-use crate::{BinaryOp, Inst, Kernel, Op, Region, Scalar, Value};
+use super::Builder;
+use crate::{BinaryOp, Inst, Kernel, Op, Region, Scalar, Value, Values};
 
 impl Builder {
     /// Goes on with a copy of a kernel.

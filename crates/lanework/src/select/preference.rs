@@ -41,7 +41,12 @@ pub(super) fn find() -> Result<Option<Request>> {
         }
         let bytes = read(&path).map_err(|error| {
             let remedy = "make it a readable text file, remove it, or set LANEWORK_DEVICE";
-            Error::preference(&path, None, format!("cannot read it: {error}"), remedy)
+            Error::file(
+                Some(&path),
+                None,
+                format!("cannot read it: {error}"),
+                remedy,
+            )
         })?;
         if let Some(request) = parse(&path, &bytes)? {
             return Ok(Some(request));
@@ -190,7 +195,7 @@ impl Source<'_> {
     }
 
     fn error(&self, span: Range<usize>, cause: impl Into<String>, remedy: &str) -> Error {
-        Error::preference(self.path, Some(self.line(span)), cause, remedy)
+        Error::file(Some(self.path), Some(self.line(span)), cause, remedy)
     }
 }
 

@@ -21,7 +21,8 @@ fn look_up(at: Item, y: &mut [f32], keys: &[u32], table: &[f32]) {
 /// The kinds of the remarks on a line of `look_up`, whose first statement is line 1.
 fn kinds(explanation: &Explanation, line: u32) -> Vec<RemarkKind> {
     let remarks = explanation.remarks().iter();
-    let remarks = remarks.filter(|r| r.at.line == START + 2 + line && &*r.at.file == file!());
+    let remarks =
+        remarks.filter(|r| r.location.line == START + 2 + line && &*r.location.file == file!());
     let mut kinds: Vec<_> = remarks.map(|remark| remark.kind).collect();
     kinds.dedup();
     kinds

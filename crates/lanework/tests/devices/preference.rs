@@ -89,7 +89,7 @@ fn a_bad_file_gets_its_line_and_the_cause() {
         ("device = “cpu”".as_bytes(), 1, "replace '“'"),
     ] {
         let error = names(bytes).unwrap_err();
-        assert!(matches!(error, Error::Preference { .. }), "{error}");
+        assert!(matches!(error, Error::File { .. }), "{error}");
         assert_has(&error.to_string(), &format!("lanework.toml:{line}: "));
         assert_has(&error.to_string(), cause);
     }

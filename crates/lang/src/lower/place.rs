@@ -54,7 +54,7 @@ impl Lowering<'_> {
                 let indices = match this.expr(index)? {
                     Val::Range(range) => return this.sub_slice(base, &range, access),
                     Val::Item => this.query(Query::Global),
-                    index @ (Val::Scalar(_) | Val::Array(_)) => index.scalars().into_vec(),
+                    index @ (Val::Scalar(_) | Val::Array(_)) => index.scalars().to_vec(),
                     _ => return Err(this.unsupported("this index")),
                 };
                 indices

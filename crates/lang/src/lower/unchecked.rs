@@ -20,7 +20,7 @@ impl Lowering<'_> {
     fn unchecked(&mut self, call: &Call, access: Access) -> Flow<Val> {
         let mut place = self.checked(call.receiver.clone(), access);
         let indices = match self.arguments(call)?.pop() {
-            Some(index @ (Val::Scalar(_) | Val::Array(_))) => index.scalars().into_vec(),
+            Some(index @ (Val::Scalar(_) | Val::Array(_))) => index.scalars().to_vec(),
             _ => {
                 return Err(self.refuse(
                     "an unchecked index must name one element",
