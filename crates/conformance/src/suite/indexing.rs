@@ -27,6 +27,7 @@ pub(super) const TESTS: &[Test] = &[
     per_index!(loop_strides_over_the_buffer),
     per_index!(loop_that_never_runs_does_not_read),
     per_index!(binary_search).may_need(&[Need::I64]),
+    per_index!(optional_indices_in_a_loop),
     case!(scatter),
     case!(strided_stores_leave_gaps),
     case!(guarded_stores_at_both_ends),
@@ -231,6 +232,34 @@ fn loop_that_never_runs_does_not_read(i: usize, x: &[u32], k: usize) -> u32 {
     let mut sum = 0;
     for _ in 0..(k - 1).min(2) {
         sum += x[1] / 4 + (i / (k - 1)) as u32;
+    }
+    sum
+}
+
+#[device]
+fn before(i: usize, distance: usize) -> Option<usize> {
+    if distance > i {
+        return None;
+    }
+    Some(i - distance)
+}
+
+/// A payload that only some rounds set must not cross to the next, or it needs 64 bits.
+#[device]
+fn optional_indices_in_a_loop(i: usize, x: &[u32], k: usize) -> u32 {
+    let mut sum = 0_u32;
+    for distance in 0..k {
+        let mut after = None;
+        if i + distance < x.len() {
+            after = Some(i + distance);
+        }
+        if let Some(j) = after {
+            sum = sum.wrapping_add(x[j]);
+        }
+        sum ^= match before(i, distance) {
+            Some(j) => x[j],
+            None => 1,
+        };
     }
     sum
 }

@@ -1,4 +1,4 @@
-//! Adding to a finished kernel, whose handles stay as they are.
+//! Adding to what is built already, whose handles stay as they are.
 
 use super::Builder;
 use crate::{BinaryOp, Inst, Kernel, Op, Region, Scalar, Value, Values};
@@ -25,6 +25,16 @@ impl Builder {
         let data = &mut self.kernel.insts[inst];
         (data.op, data.args) = (op, args.into());
         self.kernel.regions[region].insts.push(inst);
+    }
+
+    /// Adds instructions at the start of a region, which may be closed.
+    #[doc(hidden)]
+    pub fn prepend(&mut self, region: Region, fill: impl FnOnce(&mut Self)) {
+        let rest = std::mem::take(&mut self.kernel.regions[region].insts);
+        self.open.push(region);
+        fill(self);
+        self.open.pop();
+        self.kernel.regions[region].insts.extend(rest);
     }
 
     /// The bits of a value as one `u32` or two, the low one first.

@@ -109,12 +109,14 @@ impl Lowering<'_> {
             &condition.map(Val::Scalar),
             &[lanework_ir::Scalar::Bool.into()],
         );
+        self.clear_late_locals(head);
         self.b.open(&[]);
         if is_reached {
             drop(refusal(self.nested(body))?);
         }
-        self.loops.pop();
         let body = self.b.close(&[]);
+        self.clear_late_locals(body);
+        self.loops.pop();
         self.b.inst(Op::Loop, &[], &[], &[head, body]);
         if is_reached {
             Ok(Val::UNIT)

@@ -6,7 +6,7 @@
 use std::cell::{self, OnceCell, RefCell};
 use std::rc::Rc;
 
-use lanework_ir::{Local, Scalar};
+use lanework_ir::{Local, Region, Scalar};
 
 use super::builtin::Class;
 use super::large::is_large;
@@ -23,6 +23,8 @@ pub(super) struct Site {
     calls: u64,
     /// The number of loops around it.
     pub(super) loops: usize,
+    /// Whether it is in a closure's state, which an iterator may take beyond the round that made it.
+    is_captured: bool,
 }
 
 /// The place of an enum.
@@ -66,6 +68,11 @@ impl Site {
         Self { name, ..*self }
     }
 
+    pub(super) fn captured(mut self) -> Self {
+        self.is_captured = true;
+        self
+    }
+
     pub(super) fn late(self) -> Place {
         Place::Late(Rc::new(Late {
             site: self,
@@ -83,6 +90,7 @@ impl Lowering<'_> {
             at: self.at,
             calls: self.frame.path,
             loops: self.loops.len(),
+            is_captured: false,
         }
     }
 
@@ -162,8 +170,30 @@ impl Lowering<'_> {
             let template = Template(form.clone(), scalars.collect());
             self.plan.payloads.insert(late.site.clone(), template);
         }
+        let before = self.b.kernel().locals().len();
         let place = self.allocate(&value, &late.site)?;
-        self.store(late.place.get_or_init(|| place), value)
+        self.store(late.place.get_or_init(|| place), value)?;
+        if late.site.loops > 0 && !late.site.is_captured {
+            let made = before..self.b.kernel().locals().len();
+            let made = made.map(|index| (late.site.loops, Local::from_u32(index as u32)));
+            self.late_locals.extend(made);
+        }
+        Ok(())
+    }
+
+    /// Starts a region of the innermost loop by clearing the late places that were declared in that loop.
+    ///
+    /// Only some paths set such a place. On the others it would keep its value from the round before, which nothing uses. But
+    /// passes cannot tell that, so the loop would carry it, and a GPU would need 64 bits for an `Option<usize>`.
+    pub(super) fn clear_late_locals(&mut self, region: Region) {
+        let loops = self.loops.len();
+        let locals = self.late_locals.extract_if(.., |&mut (of, _)| of >= loops);
+        self.b.prepend(region, |b| {
+            for (_, local) in locals {
+                let zero = b.bits(b.kernel()[local].scalar, 0);
+                b.set(local, zero);
+            }
+        });
     }
 
     /// Whether all that a value refers to is there in the next attempt too.

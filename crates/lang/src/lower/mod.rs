@@ -40,7 +40,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use lanework_client::{Error, Kind, Result, Table};
-use lanework_ir::{Builder, Location, Span, Verified, verify_trusted};
+use lanework_ir::{Builder, Local, Location, Span, Verified, verify_trusted};
 
 use crate::probe::{Known, Traced};
 use crate::signature::{Declared, Parameter};
@@ -132,6 +132,8 @@ struct Lowering<'a> {
     /// The numbers of the loops around, the outermost first.
     loops: Vec<usize>,
     loop_count: usize,
+    /// The locals of late places that are yet to be cleared, each with the number of loops around its declaration.
+    late_locals: Vec<(usize, Local)>,
     spent: limits::Spent,
     /// The source of what is being lowered.
     at: At,
@@ -185,6 +187,7 @@ impl<'a> Lowering<'a> {
             frame: Frame::new(traced.clone()),
             loops: Vec::new(),
             loop_count: 0,
+            late_locals: Vec::new(),
             spent: limits::Spent::default(),
             at: At::default(),
             spans: HashMap::new(),

@@ -61,7 +61,8 @@ impl Lowering<'_> {
                     {
                         site.part(format_args!(".{name}"))
                     }
-                    _ => site.part(format_args!(".{index}")),
+                    Nominal::Declared(_) => site.part(format_args!(".{index}")),
+                    Nominal::Closure(_) => site.part(format_args!(".{index}")).captured(),
                 };
                 Ok(Place::Struct(nominal.clone(), each(parts, &field)?))
             }
