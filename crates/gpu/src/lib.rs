@@ -22,7 +22,7 @@ pub use launch::Launch;
 #[doc(hidden)]
 pub use launcher::{Launcher, specialisation};
 #[doc(hidden)]
-pub use plan::{Compile, Plan, USE_THE_CPU, check_memory, depth, lacks_atomics64};
+pub use plan::{Compile, Plan, USE_THE_CPU, check_memory, depth, lacks_atomics64, private_bytes};
 #[doc(hidden)]
 pub use pool::{Lease, Pool, idle_cap};
 #[doc(hidden)]

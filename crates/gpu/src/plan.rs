@@ -199,10 +199,7 @@ pub fn check_memory(device: &DeviceInfo, kernel: &Kernel, shared_bytes: u64) -> 
             limits.shared_bytes,
         ));
     }
-    let arrays = kernel
-        .memories()
-        .filter(|(_, memory)| memory.space == Space::Private);
-    let private_bytes = arrays.map(|(_, memory)| memory.bytes()).sum();
+    let private_bytes = private_bytes(kernel);
     if private_bytes > limits.private_bytes {
         return Err(Error::private_too_large(
             name,
@@ -211,6 +208,14 @@ pub fn check_memory(device: &DeviceInfo, kernel: &Kernel, shared_bytes: u64) -> 
         ));
     }
     Ok(())
+}
+
+/// The size of one item's arrays.
+pub fn private_bytes(kernel: &Kernel) -> u64 {
+    let arrays = kernel
+        .memories()
+        .filter(|(_, memory)| memory.space == Space::Private);
+    arrays.map(|(_, memory)| memory.bytes()).sum()
 }
 
 /// The refusal of a kernel with atomics of 64 bits.

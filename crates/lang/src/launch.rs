@@ -32,7 +32,7 @@ use crate::signature::Signature;
 /// ```
 #[derive(Debug)]
 #[must_use = "nothing runs until it is launched"]
-pub struct Launch<'a, const D: usize = 1>(Result<(Verified, RawLaunch<'a>)>);
+pub struct Launch<'a, const D: usize = 1>(Result<RawLaunch<'a>>);
 
 impl<'a, const D: usize> Launch<'a, D> {
     /// Sets the number of items in a group along each axis. Without it the kernel's own shape holds, or one
@@ -68,27 +68,31 @@ impl<'a, const D: usize> Launch<'a, D> {
 
     /// Waits until the best code for the launch is ready, and runs nothing.
     pub fn prepare(&self) -> Result<()> {
-        self.0.as_ref().map_err(Clone::clone)?.1.prepare()
+        self.raw()?.prepare()
     }
 
     /// Says for each line whether it is vectorised, which gathers and checks remain, and why. It runs nothing, and needs a
     /// device that compiles for the CPU.
     pub fn explain(&self) -> Result<Explanation> {
-        self.0.as_ref().map_err(Clone::clone)?.1.explain()
+        self.raw()?.explain()
     }
 
-    /// The kernel's source IR.
+    /// The kernel's source IR. If the kernel has unchecked indices, what makes those sound must hold in each launch of it.
     pub fn kernel(&self) -> Result<Verified> {
-        Ok(self.0.as_ref().map_err(Clone::clone)?.0.clone())
+        Ok(self.raw()?.kernel().clone())
     }
 
     /// The untyped launch, whose type is the same for every kernel.
     pub fn into_raw(self) -> Result<RawLaunch<'a>> {
-        Ok(self.0?.1)
+        self.0
     }
 
     fn map(self, change: impl FnOnce(RawLaunch<'a>) -> RawLaunch<'a>) -> Self {
-        Self(self.0.map(|(kernel, launch)| (kernel, change(launch))))
+        Self(self.0.map(change))
+    }
+
+    fn raw(&self) -> Result<&RawLaunch<'a>> {
+        self.0.as_ref().map_err(Clone::clone)
     }
 }
 
@@ -193,7 +197,7 @@ where
         if planar_output == Some(true) {
             launch = launch.__with_planar_output();
         }
-        (kernel, launch)
+        launch
     }))
 }
 

@@ -2,10 +2,10 @@
 //!
 //! PoCL compiles one kernel at a time in a process, so a second core would idle through all of its tests.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, LazyLock};
 use std::thread;
 
+use lanework_gpu::without_panic;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 type Outcome = Result<(), Failed>;
@@ -22,15 +22,7 @@ impl Ahead {
         name: &str,
         body: F,
     ) -> impl FnOnce() -> Outcome + Send + use<F> {
-        let caught = || {
-            panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
-                let message = payload.downcast_ref::<String>().map(String::as_str);
-                Err(message
-                    .or(payload.downcast_ref::<&str>().copied())
-                    .unwrap_or("it panicked")
-                    .into())
-            })
-        };
+        let caught = || without_panic(body).unwrap_or_else(|message| Err(message.into()));
         let run: Arc<Run> = Arc::new(LazyLock::new(Box::new(caught)));
         self.0.push((Trial::test(name, || Ok(())), run.clone()));
         move || Outcome::clone(&run)
