@@ -124,7 +124,8 @@ unsafe impl Backend for Cranelift {
         let features = self.isa.isa_flags();
         let features: Vec<_> = features.iter().map(ToString::to_string).collect();
         let (version, triple) = (cranelift_codegen::VERSION, self.isa.triple());
-        format!("{version} {triple} {}", features.join(" "))
+        let sources = env!("LANEWORK_SOURCES");
+        format!("{sources} {version} {triple} {}", features.join(" "))
     }
 
     fn compile(

@@ -24,8 +24,8 @@ pub unsafe trait Backend: Send + Sync + 'static {
     /// What kernels are lowered for.
     fn target(&self) -> Target;
 
-    /// All that its code depends on besides the target and Lanework's sources: the compiler's version, the CPU and
-    /// the settings.
+    /// All that its code depends on besides the target and the lowering: its own sources, the compiler's version, the
+    /// CPU and the settings.
     fn fingerprint(&self) -> String;
 
     /// Compiles a kernel to an object, which holds no address of this process, or says why it could not. It is called on

@@ -16,8 +16,12 @@ use crate::faults::Faults;
 use crate::image::{Image, Program};
 use crate::{Abi, Backend, Dump, Effort, scratch};
 
-/// A hash of the sources of Lanework's compiler, if the build could find them. Without it there is no disk cache.
-pub(crate) const SOURCES: Option<&str> = option_env!("LANEWORK_SOURCES");
+/// The hashes of the sources that all code generators rest on. Each adds its own to its fingerprint.
+const SOURCES: [&str; 3] = [
+    lanework_ir::SOURCES,
+    lanework_opt::SOURCES,
+    env!("LANEWORK_SOURCES"),
+];
 
 /// The name of the tier that runs until a better one is ready.
 pub(crate) const STOPGAP: &str = "stopgap";

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use lanework_client::Result;
 use lanework_client::runtime::compile::{Disk, cache_folder};
 
-use crate::compiler::SOURCES;
-
 /// How a [`Host`](crate::Host) is set up. What is `None` comes from the environment.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -39,10 +37,8 @@ impl Options {
     pub(crate) fn disk(&self) -> Result<Option<Disk>> {
         let of_setting = || cache_folder().map_or(CachePlace::Nowhere, CachePlace::Under);
         match self.cache.clone().unwrap_or_else(of_setting) {
-            CachePlace::Under(folder) if SOURCES.is_some() => {
-                Disk::under(&folder, self.cache_bytes)
-            }
-            _ => Ok(None),
+            CachePlace::Under(folder) => Disk::under(&folder, self.cache_bytes),
+            CachePlace::Nowhere => Ok(None),
         }
     }
 }

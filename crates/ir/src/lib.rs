@@ -63,3 +63,7 @@ pub const MAX_PRIVATE_BYTES: u64 = 64 << 10;
 
 /// The deepest that regions nest in source IR, not counting the body. Passes may recurse this far.
 pub const MAX_DEPTH: usize = 256;
+
+/// A hash of this crate's sources, for the keys of the disk cache.
+#[doc(hidden)]
+pub const SOURCES: &str = env!("LANEWORK_SOURCES");

@@ -105,7 +105,8 @@ unsafe impl Backend for Mlir {
     }
 
     fn fingerprint(&self) -> String {
-        format!("{} {:?} {:?}", llvm::version(), self.cpu, self.vectors)
+        let (sources, version) = (env!("LANEWORK_SOURCES"), llvm::version());
+        format!("{sources} {version} {:?} {:?}", self.cpu, self.vectors)
     }
 
     fn compile(

@@ -33,3 +33,7 @@ pub use passes::expand_maths::{expand_maths, expand_maths_traced};
 pub use refusal::Refusal;
 #[doc(hidden)]
 pub use target::{Language, Specialisation, Target, VectorOp};
+
+/// A hash of this crate's sources, for the keys of the disk cache.
+#[doc(hidden)]
+pub const SOURCES: &str = env!("LANEWORK_SOURCES");
