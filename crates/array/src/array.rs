@@ -18,6 +18,19 @@ use crate::{Dynamic, Kind};
 ///
 /// `&array` and `&mut array` are passed to a kernel as buffers are. A `View` gets its axes, and a slice all its elements in
 /// row-major order.
+///
+/// ```
+/// # mod lanework { pub use lanework_array as array; }
+/// use lanework::array::Array;
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let a = Array::upload(&device, [2, 2], &[1.0_f32, 3.0, 6.0, 10.0])?;
+/// let centred = &a - a.mean(0)?; // the means of the columns broadcast
+/// assert_eq!(centred.to_vec()?, [-2.5, -3.5, 2.5, 3.5]);
+/// assert_eq!(a.transpose()?.at(0, 1)?.to_vec()?, [3.0, 10.0]);
+/// assert!((&a + Array::zeros(&device, 3)?).to_vec().is_err()); // the shapes do not fit
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[repr(transparent)]
 pub struct Array<T = f32> {
     node: Result<Arc<Node>, Arc<Error>>,

@@ -9,6 +9,16 @@ use crate::{Array, Kind};
 impl<T: Kind> Array<T> {
     /// The elements where a mask holds, in row-major order: NumPy's `array[mask]`. The mask has the shape of the first axes, and one
     /// axis takes their place. This waits for the device, to learn that axis's length.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::Array;
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let a = Array::upload(&device, 4, &[3, -1, 4, -5])?;
+    /// assert_eq!(a.filter(&a.gt(0))?.to_vec()?, [3, 4]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn filter(&self, mask: &Array<bool>) -> Result<Self> {
         const NAME: &str = "filter";
         self.node()?.check_device(NAME, mask.node()?)?;

@@ -24,7 +24,8 @@ impl<T: FloatKind> Array<T> {
     /// lines are first cut or filled with zeros to `length`, which may be any number. The time grows as `length · log(length)`.
     ///
     /// ```
-    /// use lanework_array::Array;
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::Array;
     ///
     /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
     /// let signal = Array::upload(&device, 4, &[1.0_f32, 2.0, 3.0, 4.0])?;

@@ -26,6 +26,17 @@ pub(crate) enum Negative {
 /// result gives when it is read.
 impl<T: Kind> Array<T> {
     /// The slices with these indices along an axis, which the axes of the indices replace: NumPy's `take`.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::Array;
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let a = Array::upload(&device, [3, 2], &[1, 2, 3, 4, 5, 6])?;
+    /// let rows = Array::upload(&device, 2, &[-1, 0])?;
+    /// assert_eq!(a.take(0, &rows)?.to_vec()?, [5, 6, 1, 2]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn take<I: Kind>(&self, axis: impl Axis, indices: &Array<I>) -> Result<Self> {
         self.dynamic()
             .taken(axis.number(), indices.dynamic())

@@ -29,6 +29,16 @@ const GPU_LOAD: usize = 2;
 impl<T: Kind> Array<T> {
     /// The number of elements in each of some equal bins over a range, as NumPy's `histogram` counts them. A bin holds its lower
     /// edge, and the last also its upper one. NaNs and what lies outside the range are not counted.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::Array;
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let a = Array::upload(&device, 4, &[0.1_f32, 0.6, 1.0, 7.0])?;
+    /// assert_eq!(a.histogram(2, 0.0..=1.0)?.to_vec()?, [1, 2]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn histogram(&self, bins: usize, range: RangeInclusive<f64>) -> Result<Array<u32>> {
         histogram(self.dynamic(), bins, range)
     }

@@ -1,7 +1,8 @@
 //! N-dimensional arrays and tuned algorithms on every Lanework device. Programs use this as `lanework::array`.
 //!
 //! ```
-//! use lanework_array::Array;
+//! # mod lanework { pub use lanework_array as array; }
+//! use lanework::array::Array;
 //!
 //! # let device = lanework_client::Device::new(lanework_check::runtime()?);
 //! let a = Array::upload(&device, [2, 3], &[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;

@@ -25,7 +25,8 @@ impl<T: Kind> Array<T> {
     /// is a row on the left and a column on the right. Integers wrap, and 16-bit floats are summed as `f32`.
     ///
     /// ```
-    /// use lanework_array::Array;
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::Array;
     ///
     /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
     /// let a = Array::upload(&device, [2, 2], &[1.0_f32, 2.0, 3.0, 4.0])?;

@@ -9,8 +9,9 @@ use crate::Array;
 /// `#[device]` function, which runs in one kernel with the operations around it.
 ///
 /// ```
-/// use lanework_array::Array;
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use {lanework_array as array, lanework_lang::*}; }
+/// use lanework::array::Array;
+/// use lanework::prelude::*;
 ///
 /// #[device]
 /// fn square<F: Float>(x: F) -> F {

@@ -8,6 +8,34 @@ use lanework_lang::prelude::*;
 /// An associative way to combine two values, with a value that changes nothing.
 ///
 /// The monoid's own fields are compiled in, so each set of them gets a kernel of its own.
+///
+/// ```
+/// # mod lanework { pub use {lanework_array as array, lanework_lang::*}; }
+/// use lanework::array::{Array, Monoid};
+/// use lanework::prelude::*;
+///
+/// #[derive(Clone, Copy, Data)]
+/// struct Union;
+///
+/// #[device]
+/// impl Monoid for Union {
+///     type Value = u32;
+///     const COMMUTES: bool = true;
+///
+///     fn identity(&self) -> u32 {
+///         0
+///     }
+///
+///     fn combine(&self, a: u32, b: u32) -> u32 {
+///         a | b
+///     }
+/// }
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let flags = Array::upload(&device, 3, &[1_u32, 4, 5])?;
+/// assert_eq!(flags.reduce(.., Union)?.item()?, 5);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[device]
 pub trait Monoid: Data + Copy + 'static {
     /// What it combines.

@@ -15,6 +15,17 @@ use crate::{Array, Dims};
 /// The `n`th array is made, in row-major order, from the words that [`philox`] gives for the counters `[0, n]`, `[1, n]` and so
 /// on, with the seed as the key. Each of these numbers has 64 bits, of which the low word comes first. So integers and uniform floats
 /// are the same on every device and for any shape.
+///
+/// ```
+/// # mod lanework { pub use lanework_array as array; }
+/// use lanework::array::Random;
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let throw = |seed| Random::new(&device, seed).integers(8, 1..=6_u32)?.to_vec();
+/// assert!(throw(1)?.iter().all(|die| (1..=6).contains(die)));
+/// assert_eq!(throw(1)?, throw(1)?);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Random {
     device: Device,

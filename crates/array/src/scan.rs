@@ -45,6 +45,17 @@ impl<A: Axis> ScanAxis for Exclusive<A> {
 /// Scans. The order of the operations depends on the shape and the device alone, so the result is the same in each run.
 impl<T: Kind> Array<T> {
     /// The running sums along an axis. Integers wrap, and 16-bit floats are summed as `f32`.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::{Array, Exclusive};
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let a = Array::upload(&device, 3, &[1, 2, 3])?;
+    /// assert_eq!(a.cumsum(0)?.to_vec()?, [1, 3, 6]);
+    /// assert_eq!(a.cumsum(Exclusive(0))?.to_vec()?, [0, 1, 3]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn cumsum(&self, axis: impl ScanAxis) -> Result<Self> {
         self.running("cumsum", axis, Combiner::Sum)
     }

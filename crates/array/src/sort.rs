@@ -32,6 +32,16 @@ pub enum Order {
 /// Sorting. Each line along the axis is sorted by itself.
 impl<T: Kind> Array<T> {
     /// The elements in order.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::{Array, Order};
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let a = Array::upload(&device, [2, 3], &[3, 1, 2, 9, 7, 8])?;
+    /// assert_eq!(a.sort(-1, Order::Ascending)?.to_vec()?, [1, 2, 3, 7, 8, 9]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn sort(&self, axis: impl Axis, order: Order) -> Result<Self> {
         self.dynamic()
             .sorted(axis.number(), order)

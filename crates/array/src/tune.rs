@@ -4,8 +4,9 @@
 //! within [`Tuner::tune`], or with `LANEWORK_TUNE=on`.
 //!
 //! ```
-//! use lanework_array::tune::{Tunable, Tuner};
-//! use lanework_lang::prelude::*;
+//! # mod lanework { pub use {lanework_array as array, lanework_lang::*}; }
+//! use lanework::array::tune::{Tunable, Tuner};
+//! use lanework::prelude::*;
 //!
 //! #[kernel]
 //! fn double(at: Item, x: &mut [f32]) {

@@ -11,8 +11,9 @@ const VARIABLE: &str = "LANEWORK_CHECK";
 /// Which mistakes the checker looks for. By default they are races and reads of memory that was never written.
 ///
 /// ```
-/// use lanework_check::Checks;
-/// use lanework_client::{Device, Feature};
+/// # mod lanework { pub use {lanework_check::Checks, lanework_client::*}; }
+/// use lanework::Checks;
+/// use lanework::{Device, Feature};
 ///
 /// let device = Device::new(Checks::default().races(false).nans(true).runtime());
 /// assert!(device.info().has(Feature::FindsUnwrittenReads));

@@ -24,6 +24,15 @@ use crate::{Data, Device, Element, Error, RawBuffer, Result, Shape};
 ///
 /// After a failed launch, an allocation that it could write reads as the error until all its elements are replaced by
 /// [`write`](Self::write), [`fill`](Self::fill) or [`copy_from`](Self::copy_from).
+///
+/// ```
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let matrix = device.upload_shaped([2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// matrix.slice(1, 2..)?.fill(0)?; // the last column
+/// assert_eq!(matrix.to_vec()?, [1, 2, 0, 4, 5, 0]);
+/// assert_eq!(matrix.permute([1, 0])?.read(..4)?, [1, 4, 2, 5]);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 pub struct Buffer<T, const D: usize = 1> {
     /// The buffer itself, or the allocations of its planes. There is at least one.
     pub(crate) parts: SmallVec<[RawBuffer; 1]>,

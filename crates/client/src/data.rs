@@ -14,6 +14,22 @@ use crate::{Element, Outline, Outlined, RawBuffer, Result};
 ///
 /// Numbers and `bool` have it, and so do tuples, arrays and `Option`s of such types. `#[derive(Data)]` gives it to a
 /// struct or an enum, together with [`ToDevice`](crate::ToDevice).
+///
+/// ```
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::prelude::*;
+///
+/// #[derive(Clone, Copy, Debug, PartialEq, Data)]
+/// struct Hit {
+///     distance: f32,
+///     target: Option<u32>,
+/// }
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let hits = [Hit { distance: 2.5, target: Some(7) }];
+/// assert_eq!(device.upload(&hits)?.to_vec()?, hits);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a value of type `{Self}` cannot pass between the host and a device",
     label = "this is no number or `bool`, and does not derive `Data`",

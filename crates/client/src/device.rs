@@ -12,6 +12,15 @@ use crate::tables::Uploaded;
 use crate::{Buffer, Data, DeviceInfo, Error, RawBuffer, Result, Shape};
 
 /// Where buffers live and kernels run. Clones are cheap, are the same device, and compare equal.
+///
+/// ```
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let ones = device.filled([2, 3], 1.0_f32)?;
+/// let primes = device.upload(&[2_u32, 3, 5])?;
+/// assert_eq!((ones.shape(), primes.to_vec()?), ([2, 3], vec![2, 3, 5]));
+/// assert_eq!(primes.device(), &device);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(Arc<Inner>);
 
@@ -213,6 +222,15 @@ impl Device {
 
 /// Gives a [`Device`] its `zeros` and `unwritten`. The rank belongs to the trait so that `device.zeros::<f32>([2, 3])`
 /// need not name it.
+///
+/// ```
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::prelude::*;
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// assert_eq!(device.zeros::<u8>([2, 2])?.to_vec()?, [0; 4]);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 pub trait Zeros<const D: usize>: sealed::Sealed {
     /// A buffer of zeros. For an enum that is its first variant.
     fn zeros<T: Data>(&self, shape: impl Shape<D>) -> Result<Buffer<T, D>>;

@@ -14,6 +14,16 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, and on a second line what to do about it. `Debug` prints the same text, so that an error
 /// returned from `main` reads well.
+///
+/// ```
+/// # mod lanework { pub use lanework_client::*; }
+/// use lanework::Error;
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let error = device.upload(&[1, 2, 3])?.read(2..5).unwrap_err();
+/// assert!(matches!(error, Error::OutOfRange { len: 3, .. }));
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message shows what its fields are")]

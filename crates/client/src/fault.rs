@@ -11,6 +11,24 @@ use lanework_ir::{Access, CauseData, Location};
 /// kernel `blur` read out of bounds at src/blur.rs:14:17
 ///   item [0, 511]: index 262144, but `pixels` has 262144 elements
 /// ```
+///
+/// ```
+/// # mod lanework { pub use {lanework_client::*, lanework_lang::prelude}; }
+/// use lanework::Error;
+/// use lanework::prelude::*;
+///
+/// #[kernel]
+/// fn clear(at: Item, x: &mut [f32]) {
+///     x[at] = 0.0;
+/// }
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let mut x = device.filled(4, 1.0)?;
+/// clear(&mut x).launch(5)?; // one item too many
+/// let Err(Error::Fault(fault)) = x.to_vec() else { panic!("it must fault") };
+/// assert_eq!((fault.kernel(), fault.index(), fault.length()), ("clear", Some(4), Some(4)));
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Fault(Arc<Report>);
 

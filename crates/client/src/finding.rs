@@ -14,6 +14,24 @@ use crate::Error;
 ///   item [32] wrote it at src/reverse.rs:8:5
 ///   put a barrier between the two, or use atomics
 /// ```
+///
+/// ```
+/// # mod lanework { pub use {lanework_client::*, lanework_lang::prelude}; }
+/// use lanework::Error;
+/// use lanework::prelude::*;
+///
+/// #[kernel]
+/// fn careless_sum(at: Item, total: &mut [u32], x: &[u32]) {
+///     total[0] += x[at];
+/// }
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// // With `LANEWORK_DEVICE=check`:
+/// let mut total = device.zeros(1)?;
+/// careless_sum(&mut total, &device.upload(&[1, 2])?).launch(2)?;
+/// assert!(matches!(total.to_vec(), Err(Error::Race(race)) if race.memory == "total"));
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Race {

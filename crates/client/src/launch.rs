@@ -45,6 +45,25 @@ impl Arg<'_> {
 /// surfaces later, at a read of a buffer that the launch could write or at [`Device::sync`].
 ///
 /// A launch of a kernel that prints waits for the kernel, and prints before it returns.
+///
+/// ```
+/// # mod lanework { pub use {lanework_client::*, lanework_ir as ir}; }
+/// use lanework::{Arg, RawLaunch};
+/// use lanework::ir::{Access, Builder, Layout, Query, Scalar, verify};
+///
+/// let mut b = Builder::new("count", 1);
+/// let out = b.buffer("out", Scalar::U32, 1, Layout::Contiguous, Access::Write);
+/// let index = b.query(Query::Global, 0);
+/// let number = b.cast(index, Scalar::U32);
+/// b.store(out, &[index], number);
+/// let kernel = verify(b.finish())?;
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let mut numbers = device.filled(3, 0_u32)?;
+/// RawLaunch::new(&kernel, [Arg::Write(numbers.raw_mut())]).launch(&[3])?;
+/// assert_eq!(numbers.to_vec()?, [0, 1, 2]);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "nothing runs until it is launched"]
 pub struct RawLaunch<'a> {

@@ -23,10 +23,21 @@ thread_local! {
 /// Runs `work`, and gives what the kernels that it launches on this thread print, in place of printing it.
 ///
 /// ```
-/// use lanework_client::{Output, capture_output};
+/// # mod lanework { pub use {lanework_client::*, lanework_lang::prelude}; }
+/// use lanework::capture_output;
+/// use lanework::prelude::*;
 ///
-/// let (result, output) = capture_output(|| "nothing is launched");
-/// assert_eq!((result, output), ("nothing is launched", Output::default()));
+/// #[kernel]
+/// fn show(at: Item, x: &[f32]) {
+///     println!("x is {:.1}", x[at]);
+/// }
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let x = device.upload(&[1.5])?;
+/// let (result, output) = capture_output(|| show(&x).launch(1));
+/// result?;
+/// assert_eq!(output.stdout, "x is 1.5\n");
+/// # Ok::<(), lanework_client::Error>(())
 /// ```
 pub fn capture_output<T>(work: impl FnOnce() -> T) -> (T, Output) {
     /// Ends the capture even if the work panics.

@@ -34,6 +34,17 @@ impl Device {
     ///
     /// An upload waits for the work that was queued before the batch in use was handed out. So the device holds two
     /// batches at most, unless the caller keeps more. An error takes its batch's place, and a panic goes on in the caller.
+    ///
+    /// ```
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let batches = (1..=3).map(|number| vec![number; 4]);
+    /// let mut seen = Vec::new();
+    /// for batch in device.prefetch(batches, |batch, device| device.upload(&batch)) {
+    ///     seen.extend(batch?.read(..1)?);
+    /// }
+    /// assert_eq!(seen, [1, 2, 3]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn prefetch<I, T>(
         &self,
         batches: I,

@@ -16,6 +16,24 @@ use crate::{Device, Error, Result};
 impl Device {
     /// Calls `work`, waits as [`Device::sync`] does, and gives a profile of the launches that any thread made on this
     /// device meanwhile. The device must have timestamps, as every CPU has, and takes one profile at a time.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_lang::*; }
+    /// use lanework::prelude::*;
+    ///
+    /// #[kernel]
+    /// fn halve(at: Item, x: &mut [f32]) {
+    ///     x[at] *= 0.5;
+    /// }
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let mut x = device.filled(64, 1.0)?;
+    /// let (result, profile) = device.profile(|| halve(&mut x).launch(64))?;
+    /// result?;
+    /// assert_eq!(profile.kernels()[0].kernel, "halve");
+    /// println!("{profile}");
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn profile<T>(&self, work: impl FnOnce() -> T) -> Result<(T, Profile)> {
         let Some(_alone) = self.claim_profile() else {
             return Err(Error::unsupported(

@@ -15,6 +15,20 @@ use crate::{Device, Error, Result};
 /// allocation on a device.
 ///
 /// A view shares its buffer's allocation, and keeps it alive. What is written through one is seen through all.
+///
+/// ```
+/// # mod lanework { pub use {lanework_client::*, lanework_ir as ir}; }
+/// use lanework::Buffer;
+/// use lanework::ir::Scalar;
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// let mut raw = device.zeros_raw(Scalar::U8, &[3])?;
+/// raw.write_bytes(&[1, 2, 3])?;
+/// assert_eq!(raw.view(&[2, 3], &[0, -1], 2)?.to_bytes()?, [3, 2, 1, 3, 2, 1]);
+/// let typed: Buffer<u8> = raw.try_into()?;
+/// assert_eq!(typed.to_vec()?, [1, 2, 3]);
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 pub struct RawBuffer {
     pub(crate) allocation: Arc<Allocation>,
     pub(crate) element: Scalar,

@@ -12,6 +12,25 @@ use crate::{Device, Element, RawBuffer, Result};
 ///
 /// Each buffer gets a new row-major allocation of its own, even on the device where it already is. So views that shared
 /// an allocation no longer do. The methods wait for the work on the source, and a spoiled buffer gives its error.
+///
+/// ```
+/// # mod lanework { pub use {lanework_client::*, lanework_lang::prelude}; }
+/// use lanework::Buffer;
+/// use lanework::prelude::*;
+///
+/// #[derive(ToDevice)]
+/// struct Layer<F: Float> {
+///     weights: Buffer<F>,
+///     bias: Option<Buffer<F>>,
+/// }
+///
+/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+/// # let other = lanework_client::Device::new(lanework_check::runtime()?);
+/// let layer = Layer { weights: device.upload(&[0.5_f64])?, bias: None };
+/// let moved: Layer<f32> = layer.to_as::<f32>(&other)?;
+/// assert_eq!((moved.weights.device(), moved.weights.to_vec()?), (&other, vec![0.5]));
+/// # Ok::<(), lanework_client::Error>(())
+/// ```
 pub trait ToDevice: Transfer<Self> + Sized {
     /// A copy on a device, with the same types. It is an error if the device lacks one.
     fn to(&self, device: &Device) -> Result<Self> {

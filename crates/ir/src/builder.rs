@@ -18,7 +18,8 @@ use crate::{
 /// finds the mistakes.
 ///
 /// ```
-/// use lanework_ir::{Access, BinaryOp, Builder, Layout, Query, Scalar};
+/// # mod lanework { pub use lanework_ir as ir; }
+/// use lanework::ir::{Access, BinaryOp, Builder, Layout, Query, Scalar};
 ///
 /// let mut b = Builder::new("double", 1);
 /// let x = b.buffer("x", Scalar::F32, 1, Layout::Contiguous, Access::Write);

@@ -15,7 +15,8 @@ pub const MAX_CPU_SUBGROUP_SIZE: u32 = 16;
 /// divides the group's last axis, except that 2 becomes 1, since no vector has two lanes.
 ///
 /// ```
-/// use lanework_ir::subgroup_size;
+/// # mod lanework { pub use lanework_ir as ir; }
+/// use lanework::ir::subgroup_size;
 ///
 /// assert_eq!(subgroup_size(&[256], 16), 16);
 /// assert_eq!(subgroup_size(&[16, 24], 16), 8);

@@ -11,7 +11,8 @@ use crate::{BinaryOp, CompareOp, Const, Op, Scalar, UnaryOp, halves};
 /// any other operation, and for arguments that the operation does not take.
 ///
 /// ```
-/// use lanework_ir::{BinaryOp, Const, Op, Scalar, eval};
+/// # mod lanework { pub use lanework_ir as ir; }
+/// use lanework::ir::{BinaryOp, Const, Op, Scalar, eval};
 ///
 /// let args = [Const::from(200_u8), Const::from(100_u8)];
 /// assert_eq!(eval(Op::Binary(BinaryOp::Add), &args, Scalar::U8), Some(44_u8.into()));

@@ -13,7 +13,8 @@ pub type Values = List<Value>;
 /// A list that allocates only when it is long. It has the methods of a slice.
 ///
 /// ```
-/// use lanework_ir::List;
+/// # mod lanework { pub use lanework_ir as ir; }
+/// use lanework::ir::List;
 ///
 /// let mut list = List::from([1, 2]);
 /// list.push(3);

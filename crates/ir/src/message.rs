@@ -12,7 +12,8 @@ pub const MAX_ASSERTION_VALUES: usize = 16;
 /// Text with holes. An instruction that names it has an argument for each of its [`Format::holes`].
 ///
 /// ```
-/// use lanework_ir::{Format, Piece, Scalar};
+/// # mod lanework { pub use lanework_ir as ir; }
+/// use lanework::ir::{Format, Piece, Scalar};
 ///
 /// let hole = Piece::Value(Scalar::U8, "#06x".parse().unwrap());
 /// let format = Format::from_iter([Piece::Text("x = ".into()), hole]);

@@ -13,7 +13,8 @@ use crate::number::{Integer, Number, apply};
 /// value from before. The host passes a `&mut Buffer<T>` for a slice of atomics.
 ///
 /// ```
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::prelude::*;
 ///
 /// #[kernel]
 /// fn histogram(at: Item, bins: &mut [Atomic<u32>], bytes: &[u8]) {
@@ -85,7 +86,8 @@ impl<T: Word> Atomic<T> {
     /// It never fails for no reason. Do not make a lock of it: an item that waits for another may wait for ever.
     ///
     /// ```
-    /// use lanework_lang::prelude::*;
+    /// # mod lanework { pub use lanework_lang::*; }
+    /// use lanework::prelude::*;
     ///
     /// #[device]
     /// fn multiply(cell: &Atomic<f32>, factor: f32) {

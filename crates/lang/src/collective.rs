@@ -14,7 +14,8 @@ use crate::Item;
 /// branches, and are on the same trip of each loop. In plain Rust an item is alone in its subgroup and its group.
 ///
 /// ```
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::prelude::*;
 ///
 /// /// Gathers the positive numbers, with one atomic addition for each subgroup.
 /// #[kernel(group = 64)]

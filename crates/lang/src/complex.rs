@@ -9,8 +9,9 @@ use crate::{Data, Float, device};
 /// kernels and on the host, and buffers can hold complex numbers.
 ///
 /// ```
-/// use lanework_lang::Complex;
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::Complex;
+/// use lanework::prelude::*;
 ///
 /// #[device]
 /// fn steps_to_escape(c: Complex) -> u32 {

@@ -8,7 +8,8 @@ use std::ops::{Index, IndexMut};
 /// along the last axis. `x[at]` is short for `x[at.index()]`.
 ///
 /// ```
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::prelude::*;
 ///
 /// #[kernel]
 /// fn transpose(at: Item<2>, to: &mut View<f32, 2>, from: &View<f32, 2>) {

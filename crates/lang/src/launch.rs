@@ -17,7 +17,8 @@ use crate::signature::Signature;
 /// at a read of a buffer that the kernel could write or at [`Device::sync`].
 ///
 /// ```
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::prelude::*;
 ///
 /// #[kernel]
 /// fn scale(at: Item, x: &mut [f32], factor: f32) {

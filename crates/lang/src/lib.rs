@@ -74,7 +74,8 @@ pub mod prelude {
 /// `shared!([T])` is a slice, whose length [`Launch::shared_len`] gives. In plain Rust it is empty.
 ///
 /// ```
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::prelude::*;
 ///
 /// #[kernel(group = 64)]
 /// fn reverse_each_group(at: Item, x: &mut [f32]) {

@@ -190,8 +190,9 @@ vector! {
     /// A vector of three floats.
     ///
     /// ```
-    /// use lanework_lang::Vec3;
-    /// use lanework_lang::prelude::*;
+    /// # mod lanework { pub use lanework_lang::*; }
+    /// use lanework::Vec3;
+    /// use lanework::prelude::*;
     ///
     /// #[kernel]
     /// fn normals(at: Item, out: &mut [Vec3], triangles: &[[Vec3; 3]]) {

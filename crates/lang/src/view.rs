@@ -11,7 +11,8 @@ use crate::Item;
 /// each axis is checked.
 ///
 /// ```
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::prelude::*;
 ///
 /// #[device]
 /// fn last(image: &View<u8, 2>) -> u8 {

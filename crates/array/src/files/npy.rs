@@ -51,6 +51,16 @@ impl<T: Kind> Array<T> {
     }
 
     /// The bytes that [`Array::write_npy`] would write.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::Array;
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let bytes = Array::upload(&device, [1, 2], &[1.5_f32, 2.5])?.to_npy_bytes()?;
+    /// assert_eq!(Array::<f32>::from_npy_bytes(&device, &bytes)?.shape()?, [1, 2]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn to_npy_bytes(&self) -> Result<Vec<u8>> {
         super::to_bytes(&header_of(self.dynamic())?, &[self.dynamic()])
     }

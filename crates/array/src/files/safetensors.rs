@@ -38,7 +38,8 @@ const TYPES: [(Dtype, Scalar); 13] = [
 /// An open `.safetensors` file, whose header has been checked against its length. A tensor is read when it is asked for.
 ///
 /// ```
-/// use lanework_array::{Array, Safetensors};
+/// # mod lanework { pub use lanework_array as array; }
+/// use lanework::array::{Array, Safetensors};
 ///
 /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
 /// let bias = Array::upload(&device, 2, &[0.5_f32, 1.5])?;

@@ -26,7 +26,8 @@ impl<T: FloatKind> Array<T> {
     /// `[images, outputs, ..]`, with weights of `[outputs, channels / groups, ..]` and a bias of `[outputs]`. Each `..` is `N` axes.
     ///
     /// ```
-    /// use lanework_array::{Array, Conv};
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::{Array, Conv};
     ///
     /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
     /// let image = Array::<f32>::arange(&device, [1, 1, 3, 3])?;

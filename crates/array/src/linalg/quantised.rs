@@ -66,7 +66,8 @@ impl Bits {
 /// `bf16`. A block with an infinity or a NaN becomes all NaN.
 ///
 /// ```
-/// use lanework_array::{Activation, Array, Bits, Quantised};
+/// # mod lanework { pub use lanework_array as array; }
+/// use lanework::array::{Activation, Array, Bits, Quantised};
 ///
 /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
 /// let weights = Array::upload(&device, [3, 1], &[7.0_f32, -2.2, 0.9])?;

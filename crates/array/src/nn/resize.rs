@@ -16,7 +16,8 @@ impl<T: FloatKind> Array<T> {
     /// edge the last pixel is repeated, but Lanczos's filter scales up the weights that lie inside. Nothing is smoothed for shrinking.
     ///
     /// ```
-    /// use lanework_array::{Array, Filter};
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::{Array, Filter};
     ///
     /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
     /// let row = Array::upload(&device, [1, 2], &[0.0_f32, 4.0])?;

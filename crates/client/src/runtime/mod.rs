@@ -8,10 +8,11 @@
 //! [`Status`], or queue it and return [`Status::queued`].
 //!
 //! ```
+//! # mod lanework { pub use lanework_client::*; }
 //! use std::sync::Arc;
 //!
-//! use lanework_client::runtime::{Dispatch, HostMemory, Runtime, Status, Storage};
-//! use lanework_client::{Device, DeviceInfo, Error, Result};
+//! use lanework::runtime::{Dispatch, HostMemory, Runtime, Status, Storage};
+//! use lanework::{Device, DeviceInfo, Error, Result};
 //!
 //! struct MemoryOnly;
 //!

@@ -11,7 +11,8 @@ impl SubgroupOp {
     /// lane with the one that is 1 before it, then 2, then 4, and so on.
     ///
     /// ```
-    /// use lanework_ir::{Combiner, Const, Fold, SubgroupOp};
+    /// # mod lanework { pub use lanework_ir as ir; }
+    /// use lanework::ir::{Combiner, Const, Fold, SubgroupOp};
     ///
     /// let lanes = [Some(1), None, Some(2), Some(4)].map(|x| x.map(|x| (Const::from(x), 0)));
     /// let sums = [Some(1), None, Some(3), Some(7)].map(|x| x.map(Const::from));

@@ -8,6 +8,7 @@ use crate::{Access, Builder, CauseData, Format, Kernel, Layout, Level, Piece, Sc
 /// declared; [`verify`](crate::verify) checks the rest.
 ///
 /// ```
+/// # mod lanework { pub use lanework_ir as ir; }
 /// let text = r#"lanework-ir 1
 /// kernel "count" rank 1 level item
 /// buffer m0 "x" u64 rank 1 contiguous write
@@ -16,7 +17,7 @@ use crate::{Access, Builder, CauseData, Format, Kernel, Layout, Level, Piece, Sc
 ///   store m0, v0, v0
 /// }
 /// "#;
-/// assert_eq!(lanework_ir::parse(text)?.to_string(), text);
+/// assert_eq!(lanework::ir::parse(text)?.to_string(), text);
 /// # Ok::<(), lanework_ir::ParseError>(())
 /// ```
 pub fn parse(text: &str) -> std::result::Result<Kernel, ParseError> {

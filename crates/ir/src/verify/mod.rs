@@ -33,7 +33,8 @@ use crate::{Kernel, Location};
 /// Checks source IR, which may then be launched.
 ///
 /// ```
-/// use lanework_ir::{Access, Builder, Layout, Query, Scalar, VerifyErrorKind, verify};
+/// # mod lanework { pub use lanework_ir as ir; }
+/// use lanework::ir::{Access, Builder, Layout, Query, Scalar, VerifyErrorKind, verify};
 ///
 /// let mut b = Builder::new("count", 1);
 /// let x = b.buffer("x", Scalar::U64, 1, Layout::Contiguous, Access::Read);

@@ -110,7 +110,8 @@ float! {
     /// last bits of a transcendental function can differ from a device's.
     ///
     /// ```
-    /// use lanework_lang::prelude::*;
+    /// # mod lanework { pub use lanework_lang::*; }
+    /// use lanework::prelude::*;
     ///
     /// #[device]
     /// fn normal_cdf<F: Float>(x: F) -> F {

@@ -9,8 +9,9 @@ use crate::{Item, View};
 /// Its indices are checked against its own shape. In a kernel, the numbers of axes that its methods take are constants.
 ///
 /// ```
-/// use lanework_lang::ViewRef;
-/// use lanework_lang::prelude::*;
+/// # mod lanework { pub use lanework_lang::*; }
+/// use lanework::ViewRef;
+/// use lanework::prelude::*;
 ///
 /// #[device]
 /// fn dot(a: ViewRef<f32, 1>, b: ViewRef<f32, 1>) -> f32 {
