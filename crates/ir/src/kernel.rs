@@ -1,12 +1,13 @@
 //! A kernel and the tables that it is made of.
 
-use std::fmt;
 use std::ops::Index;
-use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Effect, Format, Level, List, MessageData, Op, Scalar, Type, Values};
+use crate::{
+    CauseData, Effect, Level, List, Location, MemoryData, MessageData, Op, Scalar, Space, Type,
+    Values,
+};
 
 /// A kernel: its declarations and its body. Index it with an [`Inst`], a [`Region`], a [`Memory`] or any
 /// other of its handles to get what the handle stands for.
@@ -240,74 +241,6 @@ pub enum ParamData {
     Buffer(Memory),
 }
 
-/// A buffer parameter, a shared array or a private array.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MemoryData {
-    /// Its name in the source.
-    pub name: String,
-    /// The type of its elements. A `bool` is a byte: any but zero reads as `true`, which is written as 1.
-    pub element: Scalar,
-    /// Whose it is.
-    pub space: Space,
-    /// The number of axes.
-    pub rank: usize,
-    /// The length of each axis of an array, which is row-major. Empty for a buffer, whose launch tells.
-    pub shape: Vec<u64>,
-    /// For a shared array that is sized at launch, the name of a length that the launch gives. The first axis is that
-    /// many times as long as `shape` says.
-    pub length: Option<String>,
-}
-
-impl MemoryData {
-    /// Whether a kernel may write to it.
-    pub fn is_writable(&self) -> bool {
-        !matches!(self.space, Space::Buffer(_, Access::Read))
-    }
-
-    /// The number of elements of an array, or `u64::MAX` if that is too few.
-    pub fn elements(&self) -> u64 {
-        self.shape
-            .iter()
-            .fold(1, |count, &length| count.saturating_mul(length))
-    }
-
-    /// The size of an array, or `u64::MAX` if that is too little.
-    pub fn bytes(&self) -> u64 {
-        self.elements().saturating_mul(self.element.bytes() as u64)
-    }
-}
-
-/// Whose a memory is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Space {
-    /// The launch's: an argument.
-    Buffer(Layout, Access),
-    /// A group's. It starts at zero.
-    Shared,
-    /// An item's. It starts at zero.
-    Private,
-}
-
-/// Which buffers a parameter takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Layout {
-    /// Those that are row-major with no gaps, as a slice is.
-    Contiguous,
-    /// Those with any strides.
-    Strided,
-}
-
-/// What is done to memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Access {
-    /// It is only read.
-    Read,
-    /// It is written, and perhaps read.
-    Write,
-}
-
 /// A mutable scalar of one item.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -316,88 +249,4 @@ pub struct LocalData {
     pub name: String,
     /// Its type.
     pub scalar: Scalar,
-}
-
-/// A reason for a fault.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum CauseData {
-    /// An index was not less than the length.
-    OutOfBounds {
-        /// What was indexed.
-        name: String,
-        /// The axis, if it has several.
-        axis: Option<u8>,
-        /// What the item was about to do.
-        access: Access,
-    },
-    /// An integer was divided by zero, for its quotient or its remainder.
-    DivisionByZero,
-    /// The least signed integer was divided by −1, for its quotient or its remainder.
-    DivisionOverflow,
-    /// An assertion failed, with this message.
-    Assertion(String),
-    /// An assertion failed, whose message has values in it. A fault tells of it as a [`CauseData::Assertion`].
-    Formatted(Format),
-}
-
-impl CauseData {
-    /// The type of each value that goes into its message.
-    pub fn holes(&self) -> impl Iterator<Item = Scalar> + '_ {
-        let format = match self {
-            Self::Formatted(format) => Some(format),
-            _ => None,
-        };
-        format.into_iter().flat_map(Format::holes)
-    }
-
-    /// The cause as a fault tells of it, given the bits of the value in each hole.
-    pub fn with_values(&self, values: &[u64]) -> Self {
-        match self {
-            Self::Formatted(format) => Self::Assertion(format.render(values)),
-            _ => self.clone(),
-        }
-    }
-
-    /// The cause when an index along `axis` of `memory` is out of bounds.
-    pub fn out_of_bounds(memory: &MemoryData, axis: usize, access: Access) -> Self {
-        let axis = (memory.rank > 1).then_some(axis as u8);
-        Self::OutOfBounds {
-            name: memory.name.clone(),
-            axis,
-            access,
-        }
-    }
-}
-
-/// A place in the user's source. The default, at line 0, is an unknown place.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Location {
-    /// The file.
-    pub file: Arc<str>,
-    /// The line, from 1.
-    pub line: u32,
-    /// The column, from 1.
-    pub column: u32,
-}
-
-impl Location {
-    /// The place at a line and column of a file.
-    pub fn new(file: impl Into<Arc<str>>, line: u32, column: u32) -> Self {
-        Self {
-            file: file.into(),
-            line,
-            column,
-        }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            0 => f.write_str("an unknown place"),
-            line => write!(f, "{}:{line}:{}", self.file, self.column),
-        }
-    }
 }

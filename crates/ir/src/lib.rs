@@ -9,11 +9,14 @@
 
 mod bind;
 mod builder;
+mod cause;
 mod collective;
 mod eval;
 mod halves;
 mod kernel;
 mod list;
+mod location;
+mod memory;
 mod message;
 mod op;
 mod remark;
@@ -24,6 +27,7 @@ mod verify;
 #[doc(hidden)]
 pub use bind::{LOG_WORDS, Log};
 pub use builder::Builder;
+pub use cause::CauseData;
 pub use collective::{
     Combiner, Fold, GroupOp, MAX_SUBGROUP_SIZE, Route, SubgroupOp, subgroup_size,
 };
@@ -31,10 +35,12 @@ pub use collective::{
 pub use collective::{MAX_CPU_SUBGROUP_SIZE, NativeOp};
 pub use eval::eval;
 pub use kernel::{
-    Access, Cause, CauseData, Inst, InstData, Kernel, Label, Layout, Local, LocalData, Location,
-    Memory, MemoryData, Message, Param, ParamData, Region, RegionData, Space, Span, Value,
+    Cause, Inst, InstData, Kernel, Label, Local, LocalData, Memory, Message, Param, ParamData,
+    Region, RegionData, Span, Value,
 };
 pub use list::{List, ListIter, Values};
+pub use location::Location;
+pub use memory::{Access, Layout, MemoryData, Space};
 pub use message::{Format, MAX_ASSERTION_VALUES, MessageData, Piece, Stream, Style};
 pub use op::{AtomicOp, BinaryOp, CompareOp, Op, Query, UnaryOp};
 #[doc(hidden)]
