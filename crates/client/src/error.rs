@@ -90,7 +90,7 @@ pub enum Error {
 
     /// A buffer, a range or a group has another number of axes than was needed.
     #[error(
-        "{what} must have rank {expected}, but has rank {found}\n  give it one length for each axis"
+        "{what} must have rank {expected}, but has rank {found}\n  give a range one length for each axis, or `reshape` a buffer"
     )]
     #[non_exhaustive]
     WrongRank {
@@ -152,7 +152,7 @@ pub enum Error {
 
     /// Nothing tells a launch its range.
     #[error(
-        "kernel `{kernel}` has no `&mut` buffer to take its range from\n  give one with `launch(range)`"
+        "kernel `{kernel}` has no `&mut` buffer to take its range from, and atomics give none\n  give the range with `launch(range)`"
     )]
     #[non_exhaustive]
     NoOutput { kernel: String },
@@ -246,7 +246,7 @@ pub enum Error {
 
     /// A kernel whose items cooperate was launched over a range that ends within a group.
     #[error(
-        "kernel `{kernel}` has a barrier, shared memory or a subgroup operation, but its range {range:?} is no multiple of its group {group:?}\n  use `launch_groups`, and test the index in the kernel"
+        "kernel `{kernel}` has a barrier, shared memory or an operation of a group or subgroup, but its range {range:?} is no multiple of its group {group:?}\n  use `launch_groups`, and test the index in the kernel"
     )]
     #[non_exhaustive]
     PartialGroup {

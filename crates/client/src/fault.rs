@@ -119,10 +119,12 @@ impl fmt::Display for Fault {
         match (cause, bounds) {
             (CauseData::OutOfBounds { name, axis, .. }, Some((index, length))) => {
                 let plural = if *length == 1 { "" } else { "s" };
-                write!(
-                    f,
-                    ": index {index}, but `{name}` has {length} element{plural}"
-                )?;
+                write!(f, ": index {index}")?;
+                // A subtraction has most likely wrapped.
+                if index.cast_signed() < 0 {
+                    write!(f, " (that is {})", index.cast_signed())?;
+                }
+                write!(f, ", but `{name}` has {length} element{plural}")?;
                 axis.map_or(Ok(()), |axis| write!(f, " along axis {axis}"))
             }
             (CauseData::DivisionByZero, _) => f.write_str(": the divisor is 0"),

@@ -222,8 +222,9 @@ impl fmt::Display for Race {
             RaceScope::WithinGroup | RaceScope::BetweenGroups => "",
         };
         let remedy = match scope {
-            RaceScope::Shared | RaceScope::WithinGroup => {
-                "put a barrier between the two, or use atomics"
+            RaceScope::Shared => "put a barrier between the two, or use atomics",
+            RaceScope::WithinGroup => {
+                "write to another buffer or element, use atomics, or put a barrier between the two"
             }
             RaceScope::BetweenGroups => {
                 "no barrier orders two groups: use atomics, another buffer or another launch"

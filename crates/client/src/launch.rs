@@ -77,7 +77,9 @@ pub struct RawLaunch<'a> {
     tables: Option<Arc<[Table]>>,
     /// Why they could not be.
     no_tables: Option<Error>,
-    /// The number of the first output's axes that count planes, and not elements.
+    /// The number of writable buffers before the *output*, which gives the range.
+    before_output: usize,
+    /// The number of the output's axes that count planes, and not elements.
     plane_axes: usize,
 }
 
@@ -94,6 +96,7 @@ impl<'a> RawLaunch<'a> {
             lengths: Vec::new(),
             tables: None,
             no_tables: None,
+            before_output: 0,
             plane_axes: 0,
         }
     }
@@ -106,10 +109,10 @@ impl<'a> RawLaunch<'a> {
         self
     }
 
-    /// Says that the first buffer that the kernel may write is made of planes.
+    /// Says how many writable buffers come before the one that gives the range, and whether that is made of planes.
     #[doc(hidden)]
-    pub fn __with_planar_output(mut self) -> Self {
-        self.plane_axes = 1;
+    pub fn __with_output(mut self, before: usize, is_planar: bool) -> Self {
+        (self.before_output, self.plane_axes) = (before, is_planar.into());
         self
     }
 
@@ -260,10 +263,11 @@ impl<'a> RawLaunch<'a> {
         Ok(device)
     }
 
-    /// The shape of the first buffer that the kernel may write.
+    /// The shape of the output.
     fn output(&self) -> Option<&[usize]> {
         validate::buffers(&self.kernel, &self.args)
-            .find(|(memory, _)| memory.is_writable())
+            .filter(|(memory, _)| memory.is_writable())
+            .nth(self.before_output)
             .and_then(|(_, buffer)| buffer.shape().get(self.plane_axes..))
     }
 

@@ -1,7 +1,8 @@
 //! A kernel with its arguments.
 
 use lanework_client::{
-    Arg, AsBuffer, AsBufferMut, Data, Device, Error, Explanation, RawLaunch, Result, Shape,
+    Arg, AsBuffer, AsBufferMut, Data, Device, Error, Explanation, RawBuffer, RawLaunch, Result,
+    Shape,
 };
 use lanework_ir::{Const, Layout, Verified};
 use smallvec::SmallVec;
@@ -62,7 +63,7 @@ impl<'a, const D: usize> Launch<'a, D> {
         self.into_raw()?.launch_groups(&count.dims())
     }
 
-    /// Runs one item for each element of the first `&mut` buffer.
+    /// Runs one item for each element of the first `&mut` buffer. Atomics are passed over, since many items share each.
     pub fn launch_over_output(self) -> Result<()> {
         self.into_raw()?.launch_over_output()
     }
@@ -103,7 +104,9 @@ pub struct Arguments<'a> {
     passed: SmallVec<[Arg<'a>; 8]>,
     /// The scalars of the `#[comptime]` arguments.
     constants: SmallVec<[Const; 8]>,
-    /// Whether the first buffer that may be written is made of planes.
+    /// The number of buffers of atomics before the output, which is the first other buffer that may be written.
+    atomics: usize,
+    /// Whether the output is made of planes.
     planar_output: Option<bool>,
     /// That of the first argument which has no elements to give.
     error: Option<Box<Error>>,
@@ -115,6 +118,7 @@ impl<'a> Arguments<'a> {
         Self {
             passed: SmallVec::with_capacity(count),
             constants: SmallVec::new(),
+            atomics: 0,
             planar_output: None,
             error: None,
         }
@@ -149,7 +153,21 @@ impl<'a> Arguments<'a> {
         layout: Layout,
     ) {
         self.planar_output.get_or_insert(T::plain().is_none());
-        match buffer.__lend_mut(layout) {
+        self.add_writable(buffer.__lend_mut(layout));
+    }
+
+    /// Adds a buffer of atomics.
+    pub fn update<T: Data, const D: usize>(
+        &mut self,
+        buffer: &'a mut impl AsBufferMut<T, D>,
+        layout: Layout,
+    ) {
+        self.atomics += usize::from(self.planar_output.is_none());
+        self.add_writable(buffer.__lend_mut(layout));
+    }
+
+    fn add_writable(&mut self, parts: Result<&'a mut [RawBuffer]>) {
+        match parts {
             Ok(parts) => self.passed.extend(parts.iter_mut().map(Arg::Write)),
             Err(error) => self.fail(error),
         }
@@ -175,6 +193,7 @@ where
     let Arguments {
         passed,
         constants,
+        atomics,
         planar_output,
         error,
     } = arguments;
@@ -195,10 +214,7 @@ where
         if let Some(tables) = tables {
             launch = launch.__with_tables(tables);
         }
-        if planar_output == Some(true) {
-            launch = launch.__with_planar_output();
-        }
-        launch
+        launch.__with_output(atomics, planar_output == Some(true))
     }))
 }
 

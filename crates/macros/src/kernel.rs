@@ -243,17 +243,18 @@ impl Parameter {
                 return Err(Error::new_spanned(ty, message));
             }
         };
-        let (element, writes) = match arguments_of(element, "Atomic").as_deref() {
+        let (element, is_atomic) = match arguments_of(element, "Atomic").as_deref() {
             Some([GenericArgument::Type(inner)]) => (inner, true),
-            _ => (element, reference.mutability.is_some()),
+            _ => (element, false),
         };
-        let (mutability, access, lender) = match writes {
+        let (mutability, access, lender) = match is_atomic || reference.mutability.is_some() {
             true => (quote!(mut), quote!(write), quote!(AsBufferMut)),
             false => (quote!(), quote!(read), quote!(AsBuffer)),
         };
+        let adder = if is_atomic { &quote!(update) } else { &access };
         Ok(Self {
             input: quote!(#name: &'launch #mutability impl #root::#lender<#element, #rank>),
-            pass: quote!(#arguments.#access::<#element, #rank>(#name, #root::Layout::#layout);),
+            pass: quote!(#arguments.#adder::<#element, #rank>(#name, #root::Layout::#layout);),
             declaration: quote_spanned!(span=> __lanework_signature.#access::<#memory, _>(#text);),
             borrows: true,
         })

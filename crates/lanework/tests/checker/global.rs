@@ -244,7 +244,7 @@ fn a_race_is_told_in_full_and_leaves_the_device_usable() -> Result<()> {
             "kernel `last` has a race on `out[0]`
   item [0] wrote it at {place}
   item [1] wrote it at {place}
-  put a barrier between the two, or use atomics"
+  write to another buffer or element, use atomics, or put a barrier between the two"
         )
     );
     out.fill(7)?;

@@ -5,6 +5,7 @@
 mod library;
 mod limits;
 mod meaning;
+mod ranges;
 mod refusals;
 mod shapes;
 
