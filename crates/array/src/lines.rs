@@ -4,7 +4,7 @@ use lanework_client::{Buffer, Device, DeviceKind, Element, Error, RawBuffer, Res
 
 use crate::axes::axis_of;
 use crate::lazy::Fused;
-use crate::{Array, Axis, Dynamic, Kind};
+use crate::{Array, Axis, Dynamic};
 
 /// A shape, seen as `[outer, length, inner]`.
 #[derive(Clone, Copy)]

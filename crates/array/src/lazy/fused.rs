@@ -10,7 +10,7 @@ use lanework_lang::Launch;
 use super::plan::{Key, Plan};
 use super::splice::Splice;
 use super::{Kernels, MAX_KERNELS, cached};
-use crate::{Array, Dynamic, Kind};
+use crate::{Array, Dynamic};
 
 static KERNELS: LazyLock<Kernels<(u64, Key)>> = LazyLock::new(|| Kernels::new(MAX_KERNELS));
 

@@ -8,7 +8,7 @@ use lanework_lang::prelude::*;
 
 use super::Order;
 use crate::lazy::Stub;
-use crate::{Array, Dynamic, Kind};
+use crate::{Array, Dynamic};
 
 #[device]
 pub(super) trait Key:

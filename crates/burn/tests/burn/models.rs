@@ -24,8 +24,16 @@ fn narrow_weights() -> Weights {
         let scale = ((inputs * size * size) as f64).sqrt();
         let weights = floats(&[outputs, inputs, size, size]).map(|x| x / scale);
         add(format!("{prefix}{conv}.weight"), weights);
-        for (name, mean) in [("weight", 1.0), ("bias", 0.0), ("running_mean", 0.0), ("running_var", 1.0)] {
-            add(format!("{prefix}{norm}.{name}"), floats(&[outputs]).map(|x| mean + x / 8.0));
+        for (name, mean) in [
+            ("weight", 1.0),
+            ("bias", 0.0),
+            ("running_mean", 0.0),
+            ("running_var", 1.0),
+        ] {
+            add(
+                format!("{prefix}{norm}.{name}"),
+                floats(&[outputs]).map(|x| mean + x / 8.0),
+            );
         }
     };
     layer("", ["conv1", "bn1"], [3, 8, 7]);
@@ -34,7 +42,11 @@ fn narrow_weights() -> Weights {
             let prefix = &format!("layer{stage}.{block}.");
             layer(prefix, ["conv1", "bn1"], [inputs, outputs, 3]);
             layer(prefix, ["conv2", "bn2"], [outputs, outputs, 3]);
-            layer(prefix, ["downsample.0", "downsample.1"], [inputs, outputs, 1]);
+            layer(
+                prefix,
+                ["downsample.0", "downsample.1"],
+                [inputs, outputs, 1],
+            );
         }
     }
     add("fc.weight".into(), floats(&[10, 64]).map(|x| x / 8.0));
@@ -44,7 +56,9 @@ fn narrow_weights() -> Weights {
 
 fn logits<B: Backend>(weights: &Weights, images: &TensorData, device: &B::Device) -> TensorData {
     let model = ResNet::<B>::new(weights, device).unwrap();
-    model.forward(Tensor::from_data(images.clone(), device)).into_data()
+    model
+        .forward(Tensor::from_data(images.clone(), device))
+        .into_data()
 }
 
 fn a_narrow_resnet_gives_the_same_logits(on: &Target) {
@@ -54,13 +68,25 @@ fn a_narrow_resnet_gives_the_same_logits(on: &Target) {
         (weights, images, want)
     });
     let (weights, images, want) = &*CASE;
-    on.assert_close(&logits::<Lanework>(weights, images, &on.device), want, 10.0, "the logits");
+    on.assert_close(
+        &logits::<Lanework>(weights, images, &on.device),
+        want,
+        10.0,
+        "the logits",
+    );
 }
 
 fn weights_that_do_not_fit_are_errors(on: &Target) {
-    let error = |weights: &Weights| ResNet::<Lanework>::new(weights, &on.device).err().unwrap().to_string();
+    let error = |weights: &Weights| {
+        ResNet::<Lanework>::new(weights, &on.device)
+            .err()
+            .unwrap()
+            .to_string()
+    };
     let mut weights = narrow_weights();
-    weights.0.insert("layer2.0.bn1.bias".into(), floats(&[3]).data(DType::F32));
+    weights
+        .0
+        .insert("layer2.0.bn1.bias".into(), floats(&[3]).data(DType::F32));
     assert!(error(&weights).contains("`layer2.0.bn1.bias` has the shape [3]"));
     weights.0.remove("conv1.weight");
     assert!(error(&weights).contains("no `f32` tensor `conv1.weight`"));
