@@ -30,3 +30,7 @@ pub use backend::Lanework;
 pub use device::LaneworkDevice;
 pub use quantised::LaneworkQTensor;
 pub use tensor::LaneworkTensor;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/burn.md")]
+mod manual {}
