@@ -28,7 +28,7 @@ fn ids_round_trip(on: &Target) {
         assert_eq!(LaneworkDevice::from(device.lanework().clone()), device);
         assert!(usize::from(id.index_id) < B::device_count(id.type_id));
     }
-    assert_eq!(B::name(&other), "lanework<interpreter>");
+    assert_eq!(B::name(&other), "lanework<check>");
     assert!(LaneworkDevice::named("abacus").is_err());
     assert_panics(
         || LaneworkDevice::from_id(DeviceId::new(9, 0)),
@@ -57,7 +57,7 @@ fn tensors_change_devices(on: &Target) {
     let there = B::float_to_device(here.clone(), &other);
     assert_eq!(B::float_device(&there), other);
     assert_eq!(read(there.clone()), x.data(DType::F32));
-    assert_panics(|| B::float_add(here, there), &["interpreter"]);
+    assert_panics(|| B::float_add(here, there), &["another device"]);
 }
 
 fn a_read_starts_at_its_call(on: &Target) {

@@ -28,7 +28,7 @@ fn ctc_loss(on: &Target) {
     assert!(<Lanework>::has_ctc_loss_backward());
     // `Autodiff` finds `burn-ndarray`'s gradient from the steps of its loss. That is wrong where two chances are equal, as they
     // may be with 16 bits.
-    for (steps, longest, index) in cases(on, 1, [(9, 3, DType::I32), (45, 34, DType::U8)]) {
+    for (steps, longest, index) in cases(on, 1, [(9, 3, DType::I32), (45, 34, DType::I16)]) {
         let both =
             gradients!(|x; labels, steps, lengths| B::ctc_loss(x, labels, steps, lengths, 2));
         let inputs = transcripts(steps, longest, index);
