@@ -15,6 +15,7 @@ tests!(
     a_stray_index_is_an_error_of_the_read,
     arrays_pass_both_ways,
     gradients_are_not_tracked,
+    hints_about_memory_change_nothing,
 );
 
 type B = Lanework;
@@ -115,9 +116,19 @@ fn arrays_pass_both_ways(on: &Target) {
 
 fn gradients_are_not_tracked(on: &Target) {
     let same = op!(|x| {
+        assert!(!B::ad_enabled(&B::float_device(&x)));
         let x = B::float_set_require_grad(x, true);
         assert!(!B::float_is_require_grad(&x));
         B::float_detach(x)
     });
     on.cover(&same, F32, &[floats(WHOLE)]);
+}
+
+fn hints_about_memory_change_nothing(on: &Target) {
+    let mut data = floats(WHOLE).data(DType::F32);
+    B::staging(std::iter::once(&mut data), &on.device);
+    let upload = |data| B::float_from_data(data, &on.device);
+    let x = B::memory_persistent_allocations(&on.device, data.clone(), upload);
+    B::memory_cleanup(&on.device);
+    assert_eq!(read(x), data);
 }

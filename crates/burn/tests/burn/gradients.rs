@@ -12,6 +12,7 @@ tests!(
     of_reductions,
     of_moves,
     of_indexing,
+    of_no_elements,
     of_a_classifier
 );
 
@@ -59,13 +60,15 @@ fn of_arithmetic(on: &Target) {
 fn of_activations(on: &Target) {
     check!(on, [floats(WHOLE)], [x]:
         B::relu(x), B::leaky_relu(x, 0.25.into()), B::sigmoid(x), B::log_sigmoid(x),
-        B::hard_sigmoid(x, 0.5.into(), 0.25.into()), B::softmax(x, 1), B::log_softmax(x, 2), B::gelu(x));
+        B::hard_sigmoid(x, 0.5.into(), 0.25.into()), B::softmax(x, 1), B::softmin(x, 1), B::log_softmax(x, 2),
+        B::prelu(x.clone(), B::float_slice(x, &s![..1, .., ..1])), B::gelu(x));
 }
 
 fn of_reductions(on: &Target) {
     check!(on, [fractions(WHOLE)], [x]:
         B::float_sum(x), B::float_mean(x), B::float_sum_dim(x, 1), B::float_prod_dim(x, 1),
         B::float_cumsum(x, 2), B::float_cumprod(x, 1), B::float_cummin(x, 1), B::float_cummax(x, 1),
+        B::float_max(x), B::float_max_abs_dim(x, 1),
         B::float_min_dim(x, 2), B::float_max_dim(x, 1), B::float_sort(x, 1, true), B::float_mean_dim(x, 2));
 }
 
@@ -89,6 +92,14 @@ fn of_indexing(on: &Target) {
     check!(on, [floats(WHOLE), indices(&[5, 2], 2)], [x; i]: B::float_gather_nd(x, i));
     check!(on, [floats(WHOLE), floats(&[5, 19]), indices(&[5, 2], 2)], [x, y; i]:
         B::float_scatter_nd(x, i, y, IndexingUpdateOp::Add));
+}
+
+fn of_no_elements(on: &Target) {
+    let all = gradients!(|x, row| {
+        let x = B::float_swap_dims(B::relu(B::float_mul(x, row)), 1, 2);
+        B::float_sum_dim(B::float_cumsum(x, 1), 2)
+    });
+    on.sweep(&all, F32, &[floats(&[0, 3, 19]), floats(&[1, 1, 19])]);
 }
 
 fn of_a_classifier(on: &Target) {

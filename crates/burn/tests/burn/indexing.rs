@@ -100,4 +100,21 @@ fn no_indices(on: &Target) {
         F32,
         &[floats(&[5, 19]), indices(&[0], 5), floats(&[0, 19])],
     );
+    let (x, i, y) = (
+        ints(&[5, 19], 0..9),
+        indices(&[0, 1], 5),
+        ints(&[0, 19], 0..9),
+    );
+    let inputs = [x, i, y];
+    let how = IndexingUpdateOp::Add;
+    let floats = op!(|x, i, y| (
+        B::float_gather_nd(x.clone(), i.clone()),
+        B::float_scatter_nd(x, i, y, how)
+    ));
+    on.check(&floats, DType::F32, Layout::Contiguous, &inputs);
+    let ints = op!(|x, i, y| (
+        B::int_gather_nd(x.clone(), i.clone()),
+        B::int_scatter_nd(x, i, y, how)
+    ));
+    on.check(&ints, DType::I32, Layout::Contiguous, &inputs);
 }

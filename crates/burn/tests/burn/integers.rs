@@ -70,6 +70,10 @@ fn beyond_the_reference(on: &Target) {
     let shifted =
         op!(|x| B::bitwise_left_shift_scalar(x, 64.into()), plain: |_| vec![ints(WHOLE, 0..1)]);
     on.sweep(&shifted, I32, &x);
+    // A negative power is rounded towards zero. `burn-ndarray` panics there too.
+    let power = op!(|x, n| B::int_powi(x, n), plain: |_| vec![input(&[4], &[1.0, -1.0, 1.0, 0.0])]);
+    let (x, n) = ([1.0, -1.0, -1.0, 2.0], [-2.0, -3.0, -2.0, -1.0]);
+    on.sweep(&power, I32, &[input(&[4], &x), input(&[4], &n)]);
 }
 
 fn casts(on: &Target) {
@@ -87,6 +91,11 @@ fn casts(on: &Target) {
 fn products(on: &Target) {
     let inputs = [ints(&[2, 5, 7], -4..5), ints(&[1, 7, 19], -4..5)];
     on.sweep(&op!(|a, b| B::int_matmul(a, b)), INTS, &inputs);
+    for (left, right) in [([0, 3], [3, 2]), ([2, 0], [0, 3])] {
+        let zeros = op!(|a, b| B::int_matmul(a, b),
+            plain: |_| vec![ints(&[left[0], right[1]], 0..1)]);
+        on.sweep(&zeros, I32, &[ints(&left, 0..9), ints(&right, 0..9)]);
+    }
 }
 
 fn ranges(on: &Target) {

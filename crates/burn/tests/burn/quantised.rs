@@ -5,7 +5,7 @@ use burn_backend::quantization::{
     QuantLevel, QuantScheme, QuantStore, QuantValue, QuantizationParametersPrimitive,
 };
 use burn_backend::tensor::{FloatTensor, QuantizedTensor};
-use burn_backend::{BoolDType, FloatDType, IntDType, Slice, TensorPrimitive};
+use burn_backend::{BoolDType, FloatDType, IntDType, Slice, TensorPrimitive, read_sync};
 
 use crate::support::*;
 
@@ -99,6 +99,12 @@ fn quantising(on: &Target) {
         });
         on.sweep(&dynamic, FLOATS, &[floats(&[4, 24])]);
     }
+    let scheme_for_all = scheme(QuantValue::Q8S, &[]);
+    let round_trip = op!(on device, |x| {
+        let data = read_sync(B::q_into_data(B::quantize_dynamic(x, &scheme_for_all))).unwrap();
+        floats_of::<B>(B::q_from_data(data, device))
+    });
+    on.sweep(&round_trip, F32, &[floats(&[4, 24])]);
     // Some elements are beyond the range, and some are halfway between two values.
     let scales = input(&[3], &[1.0 / 32.0, 1.0 / 256.0, 0.25]);
     let given = op!(|x, scales| {

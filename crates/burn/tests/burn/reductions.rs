@@ -110,10 +110,15 @@ fn no_elements(on: &Target) {
         &x,
     );
     on.sweep(
-        &op!(|x| (B::int_sum(x.clone()), B::int_prod_dim(x, 1))),
+        &op!(|x| [
+            B::int_sum(x.clone()),
+            B::int_prod(x.clone()),
+            B::int_prod_dim(x, 1)
+        ]),
         I32,
         &x,
     );
+    on.sweep(&op!(|x| (B::bool_any(x.clone()), B::bool_all(x))), BOOL, &x);
     // `burn-ndarray` panics.
     on.sweep(
         &op!(|x| B::float_mean(x), plain: |_| vec![input(&[1], &[f64::NAN])]),
