@@ -1,4 +1,4 @@
-//! Which kernels run and are compiled, and which buffers are reused.
+//! Which kernels run, and which buffers are reused.
 
 use std::sync::Arc;
 

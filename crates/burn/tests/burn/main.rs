@@ -9,6 +9,7 @@ mod support;
 mod activations;
 mod backend;
 mod bools;
+mod compiling;
 mod floats;
 mod fusion;
 mod gradients;
@@ -65,6 +66,7 @@ const MODULES: &[&[Test]] = &[
 /// The modules whose tests see all the work on a device: they take a profile, call `sync` or set a seed.
 const ALONE: &[&str] = &[
     "::backend::",
+    "::compiling::",
     "::fusion::",
     "::randomness::",
     "::unpacking::",
@@ -101,5 +103,8 @@ fn trials(runtime: &str) -> Vec<Trial> {
         };
         Trial::test(path.replacen("burn", runtime, 1), run).with_ignored_flag(is_absent)
     };
-    MODULES.iter().copied().flatten().map(trial).collect()
+    // A GPU's profile does not tell what was compiled, and the CPU's compilers are given the same kernels.
+    let once = (runtime == "cranelift").then_some(compiling::TESTS);
+    let modules = MODULES.iter().copied().chain(once);
+    modules.flatten().map(trial).collect()
 }
