@@ -6,14 +6,10 @@ use lanework::{Error, Result};
 
 use super::{Array, beside, element, widely};
 
-/// −1, 0 or 1, and NaN for a NaN.
+/// −1, 0 or 1, and 0 for a NaN.
 pub(super) fn sign(x: &Array) -> Array {
     let own = element(x);
-    let sign = x.gt(0).cast_to(own) - x.lt(0).cast_to(own);
-    match own.is_float() {
-        true => x.select(&x.is_nan(), sign),
-        false => sign,
-    }
+    x.gt(0).cast_to(own) - x.lt(0).cast_to(own)
 }
 
 /// The remainder with the sign of the divisor.

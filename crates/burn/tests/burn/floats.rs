@@ -82,7 +82,7 @@ fn special_values(on: &Target) {
     each!(on, F32, x.clone(), |x| (x, 1.0.into()): float_clamp_min float_clamp_max);
     // `burn-ndarray` gives a NaN the sign of its bits, and panics at an infinite power.
     let sign = op!(|x| B::float_sign(x),
-        plain: |_| vec![input(&[6], &[nan, 1.0, -1.0, 0.0, 0.0, 1.0])]);
+        plain: |_| vec![input(&[6], &[0.0, 1.0, -1.0, 0.0, 0.0, 1.0])]);
     on.sweep(&sign, F32, &x);
     let power = op!(|x| B::float_powf_scalar(x, huge.into()),
         plain: |x| vec![x[0].clone().map(|x| x.powf(huge))]);
