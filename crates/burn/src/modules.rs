@@ -79,11 +79,9 @@ impl<F: Element, I: Element> ModuleOps<Self> for Lanework<F, I> {
     }
 
     fn linear(x: Tensor, weight: Tensor, bias: Option<Tensor>) -> Tensor {
-        tensor((x.into_array()).linear(
-            &weight.into_array(),
-            array(bias).as_ref(),
-            Activation::None,
-        ))
+        let [outputs] = last_axes(&weight);
+        let bias = array(bias).map(|bias| or_panic(bias.broadcast([outputs])));
+        tensor((x.into_array()).linear(&weight.into_array(), bias.as_ref(), Activation::None))
     }
 
     fn linear_weight_backward(x: Tensor, output_grad: Tensor) -> Tensor {

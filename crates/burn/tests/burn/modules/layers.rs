@@ -53,6 +53,8 @@ fn linear_layers(on: &Target) {
             );
         }
     }
+    let one_bias = [floats(&[2, 5]), floats(&[5, 7]), floats(&[1])];
+    on.sweep(&op!(|x, w, b| B::linear(x, w, Some(b))), F32, &one_bias);
 }
 
 fn layer_norm(on: &Target) {
