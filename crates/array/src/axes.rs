@@ -41,15 +41,23 @@ impl<D: Dims + ?Sized> Dims for &D {
     }
 }
 
+/// Keeps others from implementing the traits for axes, whose methods may change.
+pub trait Sealed {}
+
+impl<A, const N: usize> Sealed for [A; N] {}
+impl<A> Sealed for &[A] {}
+impl<A> Sealed for Keep<A> {}
+impl Sealed for RangeFull {}
+
 /// The number of an axis. A negative one counts from the end, so −1 is the last.
-pub trait Axis: Copy {
+pub trait Axis: Copy + Sealed {
     /// The number.
     #[doc(hidden)]
     fn number(self) -> isize;
 }
 
 /// The axes of a reduction: an [`Axis`], an array or a slice of them, or `..` for all. [`Keep`] may wrap any of these.
-pub trait Axes {
+pub trait Axes: Sealed {
     /// The number of each, in an array of this rank.
     #[doc(hidden)]
     fn numbers(&self, rank: usize) -> Vec<isize>;
@@ -67,6 +75,8 @@ pub struct Keep<A>(pub A);
 
 macro_rules! numbers {
     ($($number:ty),*) => {$(
+        impl Sealed for $number {}
+
         impl Axis for $number {
             fn number(self) -> isize {
                 isize::try_from(self).unwrap_or(isize::MAX)

@@ -6,7 +6,7 @@ use lanework_client::{Buffer, Element, RawBuffer, Result, Zeros};
 use lanework_ir::{Const, Scalar};
 
 use self::kernels::{Goal, scan_columns, scan_rows};
-use crate::axes::axis_of;
+use crate::axes::{Sealed, axis_of};
 use crate::kind::{unfit, widened};
 use crate::lazy::Fused;
 use crate::lines::{Lines, is_cpu, typed};
@@ -20,7 +20,7 @@ const STEPS: usize = 128;
 const FEW: usize = 16;
 
 /// The axis of a scan: an [`Axis`], perhaps inside an [`Exclusive`].
-pub trait ScanAxis: Copy {
+pub trait ScanAxis: Copy + Sealed {
     /// The axis's number, and whether each result leaves its own element out.
     #[doc(hidden)]
     fn number_and_exclusion(self) -> (isize, bool);
@@ -29,6 +29,8 @@ pub trait ScanAxis: Copy {
 /// Makes a scan leave each element out of its own result. The first result is then the value that changes nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct Exclusive<A>(pub A);
+
+impl<A> Sealed for Exclusive<A> {}
 
 impl<A: Axis> ScanAxis for A {
     fn number_and_exclusion(self) -> (isize, bool) {

@@ -72,6 +72,17 @@ impl<T: Data, const D: usize> Buffer<T, D> {
         async move { read?.await }
     }
 
+    /// The element of a buffer that has exactly one, such as a counter.
+    pub fn item(&self) -> Result<T> {
+        let element = match self.len() {
+            1 => self.to_vec()?.pop(),
+            _ => None,
+        };
+        element.ok_or_else(|| {
+            Error::shapes("item", self.axes(), &[], "the buffer must have one element")
+        })
+    }
+
     /// A range of the elements in row-major order, once the work before this call is done. No others are transferred.
     pub fn read(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
         block_on(self.read_async(range))

@@ -90,7 +90,7 @@ pub enum Error {
 
     /// A buffer, a range or a group has another number of axes than was needed.
     #[error(
-        "{what} must have rank {expected}, but has rank {found}\n  give a range one length for each axis, or `reshape` a buffer"
+        "{what} must have rank {expected}, but has rank {found}\n  `reshape` a buffer to fit; a range or a group has one length for each axis"
     )]
     #[non_exhaustive]
     WrongRank {

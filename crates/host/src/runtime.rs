@@ -87,8 +87,8 @@ unsafe impl Runtime for Host {
     fn info(&self) -> DeviceInfo {
         let Compiler { stopgap, best, .. } = &*self.compiler;
         let mut description = best.backend.description();
-        if let Some(stopgap) = stopgap {
-            description += &format!(", after a stopgap from {}", stopgap.backend.name());
+        if stopgap.is_some() {
+            description += ", tiered";
         }
         let threads = self.threads.pool().threads();
         let plural = if threads == 1 { "" } else { "s" };

@@ -80,7 +80,7 @@ fn simulate(
     let mut change = device.zeros(1)?;
     largest_change(&mut change, &now, &next).launch([height, columns])?;
     world.all_reduce(&mut change, Reduction::Max)?;
-    Ok((inside(&now)?, change.to_vec()?[0]))
+    Ok((inside(&now)?, change.item()?))
 }
 
 /// The whole plate, on rank 0.

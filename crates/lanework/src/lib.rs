@@ -27,8 +27,8 @@
 //! With `LANEWORK_DEVICE=check` any program runs on the checker, which finds data races and more: see [`Checks`].
 //!
 //! [`devices()`] lists what can run here, and why the rest cannot. The default features add GPUs: `wgpu` through
-//! Vulkan, Metal or DX12, `opencl` and `cuda`. They build with Rust alone. The feature `mlir` adds the fastest CPU
-//! runtime, and needs LLVM 22. The feature `mpi` adds the module `mpi`, for many processes.
+//! Vulkan, Metal or DX12, and `opencl`. They build with Rust alone, as does the feature `cuda`. The feature `mlir` adds the
+//! fastest CPU runtime, and needs LLVM 22. The feature `mpi` adds the module `mpi`, for many processes.
 
 #[cfg(feature = "mpi")]
 pub mod mpi;

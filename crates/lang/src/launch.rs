@@ -58,7 +58,8 @@ impl<'a, const D: usize> Launch<'a, D> {
         self.into_raw()?.launch(&range.dims())
     }
 
-    /// Runs this many whole groups along each axis.
+    /// Runs this many whole groups along each axis. If neither the kernel nor [`Launch::group`] gives their shape,
+    /// Lanework picks one, which suits only a kernel that asks how many items there are.
     pub fn launch_groups(self, count: impl Shape<D>) -> Result<()> {
         self.into_raw()?.launch_groups(&count.dims())
     }

@@ -242,6 +242,15 @@ fn a_transfer_that_does_not_fit_is_refused() {
 }
 
 #[test]
+fn only_a_buffer_of_one_element_has_an_item() {
+    let device = Mock::default().device();
+    assert_eq!(device.upload(&[7_u32]).unwrap().item().unwrap(), 7);
+    assert_err!(counting(&device).item(), Error::Shapes { .. });
+    let empty = device.upload::<u32>(&[]).unwrap();
+    assert_err!(empty.item(), Error::Shapes { .. });
+}
+
+#[test]
 fn a_typed_buffer_holds_only_its_type() {
     let device = Mock::default().device();
     let bytes = || device.zeros_raw(Scalar::U8, &[3]).unwrap();

@@ -1,11 +1,13 @@
 //! Which device a name stands for, and which is chosen when none is named.
 
+use std::fmt;
+
 use lanework_client::{Device, Error, Result};
 
 use super::machine::{Adapter, Machine};
 use super::name::{Api, CpuRuntime, Name};
 
-/// A device, and why it was chosen.
+/// A device, and why it was chosen. It prints as "DEVICE, because REASON".
 #[derive(Clone, Debug)]
 pub struct DeviceChoice {
     device: Device,
@@ -21,6 +23,12 @@ impl DeviceChoice {
     /// Why it was chosen: a clause for people, which can follow "because".
     pub fn reason(&self) -> &str {
         &self.reason
+    }
+}
+
+impl fmt::Display for DeviceChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, because {}", self.device, self.reason)
     }
 }
 

@@ -46,7 +46,8 @@ pub fn device() -> Result<Device> {
 ///
 /// ```
 /// let choice = lanework::device_choice()?;
-/// println!("running on {}, because {}", choice.device(), choice.reason());
+/// println!("running on {choice}");
+/// assert_eq!(choice.to_string(), format!("{}, because {}", choice.device(), choice.reason()));
 /// # Ok::<(), lanework::Error>(())
 /// ```
 pub fn device_choice() -> Result<&'static DeviceChoice> {
