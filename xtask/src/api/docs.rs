@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Result;
 use crate::cargo::{cargo_in, succeeds};
@@ -109,10 +109,16 @@ impl Crate {
             .into());
         }
         let summaries = json["paths"].as_object().into_iter().flatten();
-        let defined = summaries
+        let mut defined: HashMap<_, _> = summaries
             .filter(|(_, summary)| summary["crate_id"] == 0)
             .map(|(id, summary)| Ok((address(summary), id.parse()?)))
             .collect::<Result<_>>()?;
+        // A derive macro's summary has an id that no item has.
+        let items = json["index"].as_object().into_iter().flatten();
+        for (_, item) in items.filter(|(_, item)| item["inner"]["proc_macro"]["kind"] == "derive") {
+            let summary = json!({ "kind": "proc_derive", "path": [name, item["name"]] });
+            defined.insert(address(&summary), item["id"].clone());
+        }
         Ok(Self {
             name,
             json,
