@@ -80,6 +80,7 @@ impl<'a> Surface<'a> {
             let here = format!("{path}::{name}");
             match self.docs.resolve(child.owner, &import["id"]) {
                 Target::Ours(item) if is_glob => children.extend(self.children(path, item)?),
+                Target::Ours(item) if item.is_hidden() => {}
                 Target::Ours(item) => children.push((here, item)),
                 Target::Foreign => {
                     let name = Writer(child.owner).path(import);
@@ -141,7 +142,7 @@ impl<'a> Surface<'a> {
         facts
     }
 
-    /// Whether implementing a trait takes something hidden or private.
+    /// Whether implementing a trait takes something hidden or private, which no derive macro gives.
     fn is_sealed(&self, item: Item<'a>) -> bool {
         let mut bounds = workspace::list(&item.inner().1["bounds"]);
         required(item).any(Item::is_hidden)
@@ -149,8 +150,13 @@ impl<'a> Surface<'a> {
                 let path = &bound["trait_bound"]["trait"];
                 !self.is_public(item, path)
                     || matches!(self.docs.resolve(item.owner, &path["id"]),
-                        Target::Ours(parent) if self.is_sealed(parent))
+                        Target::Ours(parent) if self.is_sealed(parent) && !self.is_derivable(parent))
             })
+    }
+
+    fn is_derivable(&self, of: Item<'a>) -> bool {
+        let mut all = self.docs.crates().flat_map(Crate::items);
+        all.any(|each| each.name() == of.name() && each.inner().1["kind"] == "derive")
     }
 
     /// Whether a user can name the type or trait at a path that an item mentions. No path counts as public.

@@ -23,6 +23,7 @@ pub mod prelude { pub use inner::Buffer; }
 #[cfg(feature = "extra")] pub fn optional() {}
 pub fn always() {}
 #[doc(hidden)] pub use inner::secret;
+pub use inner::quiet;
 "#;
 
 const INNER: &str = r#"
@@ -44,6 +45,7 @@ pub trait Plain { fn name(&self) {} }
 impl Plain for u8 {}
 pub trait Sealed: place::Key { }
 #[doc(hidden)] pub fn secret() {}
+#[doc(hidden)] pub fn quiet() {}
 "#;
 
 /// The listing after some replacements, by way of its text.
@@ -80,6 +82,7 @@ fn additions_and_hidden_items_break_nothing() {
         ("index", "at"),
         ("inner::secret", "inner::mystery"),
         ("fn secret", "fn mystery"),
+        ("fn quiet()", "fn quiet(_: u8)"),
         ("fn raw(&self)", "fn raw(&mut self, _: u8)"),
         ("pub fn always", "pub fn more() {} pub const fn always"),
         (r#"#[cfg(feature = "extra")]"#, ""),
