@@ -1,8 +1,9 @@
 //! A kernel and the tables that it is made of.
 
+use std::fmt;
 use std::ops::Index;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap};
 
 use crate::{
     CauseData, Effect, Level, List, Location, MemoryData, MessageData, Op, Scalar, Space, Type,
@@ -157,7 +158,47 @@ macro_rules! handles {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u32);
-        entity_impl!($name, $prefix);
+
+        impl $name {
+            /// The handle with a number. A kernel numbers those of each kind from 0.
+            #[inline]
+            pub fn from_u32(number: u32) -> Self {
+                Self(number)
+            }
+
+            /// Its number.
+            #[inline]
+            pub fn as_u32(self) -> u32 {
+                self.0
+            }
+        }
+
+        // It is hidden so that the version of `cranelift-entity` is no part of the API.
+        #[doc(hidden)]
+        impl EntityRef for $name {
+            #[inline]
+            fn new(index: usize) -> Self {
+                debug_assert!(index < u32::MAX as usize);
+                Self(index as u32)
+            }
+
+            #[inline]
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, concat!($prefix, "{}"), self.0)
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
 
         $(impl Index<$name> for Kernel {
             type Output = $data;
@@ -231,6 +272,7 @@ pub struct RegionData {
 #[non_exhaustive]
 pub enum ParamData {
     /// A scalar, read by [`Op::Param`].
+    #[non_exhaustive]
     Scalar {
         /// Its name in the source.
         name: String,
