@@ -16,7 +16,7 @@ const MANY_LINES: usize = 4096;
 const FEW_INDICES: usize = 256;
 
 /// What [`Array::scatter_with`] makes of an element and a value for it.
-#[derive(Clone, Copy, Data, Debug, PartialEq)]
+#[derive(Clone, Copy, Data, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Update {
     /// The value.

@@ -59,10 +59,10 @@ pub use view::{View, ViewIter, ViewMut, ViewRef};
 /// What kernels need in scope.
 pub mod prelude {
     pub use lanework_client::Zeros;
+    // `crate::function` names a private module too, which rustdoc's JSON would show here.
+    pub use lanework_macros::function;
 
-    pub use crate::{
-        Atomic, Data, Float, Item, ToDevice, View, bf16, device, f16, function, kernel, shared,
-    };
+    pub use crate::{Atomic, Data, Float, Item, ToDevice, View, bf16, device, f16, kernel, shared};
 }
 
 /// Memory that the items of a group share: `shared!(T)` is a `&mut T` that starts as zeros.

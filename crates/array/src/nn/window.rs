@@ -12,7 +12,7 @@ const NARROW_PADDING: usize = 16;
 const FEW_STEPS: usize = 2 * NARROW_PADDING + 1;
 
 /// The window of a pooling, along the last two axes. Each window is compiled by itself.
-#[derive(Clone, Copy, Debug, Data, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
     size: [usize; 2],
     stride: [usize; 2],
