@@ -28,6 +28,18 @@ const ENOUGH_CPU_GROUPS: usize = 128;
 /// combines the partial results. The order of the operations depends on the shape and the kind of device alone, so the result is the same in each run.
 impl<T: Kind> Array<T> {
     /// The sums along some axes. Integers wrap, and 16-bit floats are summed as `f32`.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::{Array, Keep};
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let a = Array::upload(&device, [2, 2], &[1, 2, 3, 4])?;
+    /// assert_eq!(a.sum(0)?.to_vec()?, [4, 6]);
+    /// assert_eq!(a.sum(Keep(-1))?.shape()?, [2, 1]);
+    /// assert_eq!(a.sum(..)?.item()?, 10);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn sum(&self, axes: impl Axes) -> Result<Self> {
         self.dynamic()
             .combined("sum", &axes, Combiner::Sum)

@@ -45,6 +45,18 @@ impl<T: Kind> Array<T> {
 
     /// A copy with values added at the indices along an axis. Those for one element are added in their order, so the result is the
     /// same in each run. Integers wrap, and 16-bit floats are summed as `f32`.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::Array;
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let totals = Array::upload(&device, 3, &[10, 20, 30])?;
+    /// let indices = Array::upload(&device, 3, &[2_u32, 0, 2])?;
+    /// let values = Array::upload(&device, 3, &[1, 2, 3])?;
+    /// assert_eq!(totals.scatter_add(0, &indices, &values)?.to_vec()?, [12, 20, 34]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn scatter_add<I: Kind>(
         &self,
         axis: impl Axis,

@@ -12,6 +12,16 @@ use crate::{Array, Axes, Axis, Dims, Dynamic, Kind, Operand};
 /// Views, which copy nothing.
 impl<T: Kind> Array<T> {
     /// A range of indices along an axis.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::Array;
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let a = Array::upload(&device, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+    /// assert_eq!(a.slice(-1, 1..)?.to_vec()?, [2, 3, 5, 6]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn slice(&self, axis: impl Axis, range: impl RangeBounds<usize>) -> Result<Self> {
         let axis = axis_of("slice", self.shape()?, axis)?;
         self.raw()?.slice(axis, range).map(Self::of)

@@ -100,6 +100,18 @@ impl<T: FloatKind> Array<T> {
     ///
     /// The shapes are `[.., queries, width]`, `[.., keys, width]` and `[.., keys, outputs]`, whose first axes broadcast. A query that
     /// sees no key gives zeros. A NaN or an infinity among the values may reach a query from which it is hidden.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::{Array, Attention};
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let alike = Array::upload(&device, [2, 1], &[0.0_f32, 0.0])?;
+    /// let values = Array::upload(&device, [2, 1], &[1.0, 3.0])?;
+    /// let means = alike.attention(&alike, &values, &Attention::new().causal())?;
+    /// assert_eq!(means.to_vec()?, [1.0, 2.0]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn attention(&self, keys: &Self, values: &Self, options: &Attention) -> Result<Self> {
         attention([self, keys, values].map(Array::dynamic), options).map(Array::retyped)
     }

@@ -15,6 +15,16 @@ use crate::{Array, Dynamic, FloatKind, Kind};
 
 impl<T: Kind> Array<T> {
     /// The greatest element in each window over the last two axes, or NaN if it holds one.
+    ///
+    /// ```
+    /// # mod lanework { pub use lanework_array as array; }
+    /// use lanework::array::{Array, Window};
+    ///
+    /// # let device = lanework_client::Device::new(lanework_check::runtime()?);
+    /// let image = Array::<f32>::arange(&device, [2, 4])?;
+    /// assert_eq!(image.max_pool2d(Window::new([2, 2]))?.to_vec()?, [5.0, 7.0]);
+    /// # Ok::<(), lanework_client::Error>(())
+    /// ```
     pub fn max_pool2d(&self, window: Window) -> Result<Self> {
         let windows = window.over("max_pool2d", self.shape()?)?;
         let greatest = windows.pooled(self.dynamic(), Combiner::Max)?;
