@@ -10,7 +10,7 @@ type Kernel = for<'a> fn(&'a mut Buffer<f32>) -> Launch<'a, 1>;
 
 fn run_on(device: &Device, kernel: Kernel, data: &[f32]) -> Result<Vec<f32>> {
     let mut x = device.upload(data)?;
-    kernel(&mut x).launch_over_output()?;
+    kernel(&mut x).launch(data.len())?;
     x.to_vec()
 }
 
