@@ -46,6 +46,11 @@ jobs:
             conda: true
           - name: without LLVM or Vulkan
             run: ci/without-llvm --all
+          - name: the public API of main is kept
+            run: >-
+              git config --global safe.directory "$PWD" &&
+              git fetch --depth 1 origin main &&
+              cargo xtask api --base FETCH_HEAD
     steps:
       - uses: actions/checkout@v4
       - run: ci/setup
