@@ -159,13 +159,14 @@ pub(crate) fn no_lints() -> TokenStream {
 }
 
 /// Silences, in the plain copy, the lints whose advice device code cannot follow. `erf` is also the name of
-/// an unstable method of the floats.
+/// an unstable method of the floats, and the macros add bounds of their own in a `where` clause.
 pub(crate) fn no_misleading_lints() -> TokenStream {
     quote! {
         #[allow(
             unstable_name_collisions, clippy::too_many_arguments, clippy::needless_range_loop,
             clippy::manual_memcpy, clippy::manual_swap, clippy::manual_range_contains,
-            clippy::manual_slice_fill, clippy::explicit_counter_loop, clippy::manual_checked_ops
+            clippy::manual_slice_fill, clippy::explicit_counter_loop, clippy::manual_checked_ops,
+            clippy::multiple_bound_locations
         )]
     }
 }

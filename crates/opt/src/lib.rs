@@ -1,7 +1,7 @@
 //! Lanework's analyses and passes, from IR to IR, and its maths library.
 //!
-//! [`lower`] is the CPU pipeline: items become SIMD lanes and barriers become loop boundaries. What comes out
-//! needs only a plain translation to machine code. [`plan_for_gpu`] starts the GPU pipeline, which makes faults,
+//! `lower` is the CPU pipeline: items become SIMD lanes and barriers become loop boundaries. What comes out
+//! needs only a plain translation to machine code. `plan_for_gpu` starts the GPU pipeline, which makes faults,
 //! 64-bit indices and small types into what shading languages and C have.
 //!
 //! It serves Lanework's own runtimes alone, and may change in any release.

@@ -97,7 +97,7 @@ fn source(
     let lead = reach.div_ceil(stride);
     let distance = phase + window.padding[axis] + (lead * stride - reach) + element * dilation;
     let index = step + distance / stride;
-    let is_one = (distance % stride == 0) & (index >= lead) & (index < lead + length);
+    let is_one = distance.is_multiple_of(stride) & (index >= lead) & (index < lead + length);
     (index.wrapping_sub(lead), is_one)
 }
 
