@@ -183,7 +183,8 @@ fn a_spare_buffer_is_reused(device: &Device) -> Result<()> {
     assert_eq!(chain.to_vec()?, [11, 24, 19, 36]);
 
     // Each holds the buffer in another way.
-    let holders: [fn(&Array<i32>, &Array<i32>) -> Result<Array<i32>>; 4] = [
+    type Holder = fn(&Array<i32>, &Array<i32>) -> Result<Array<i32>>;
+    let holders: [Holder; 4] = [
         |x, _| Ok(x.clone()),
         |x, _| x.reshape(4),
         |x, _| Ok(x + 0),
