@@ -25,7 +25,14 @@ pub fn run() -> Result<ExitCode> {
     let mut format = cargo("fmt", None);
     format.args(["--all", "--check"]);
     let clippy = |mut command: Command| {
-        command.args(["--workspace", "--all-targets", "--", "-D", "warnings"]);
+        command.args([
+            "--workspace",
+            "--all-targets",
+            "--keep-going",
+            "--",
+            "-D",
+            "warnings",
+        ]);
         command
     };
     let mut doc = with_all("doc");
