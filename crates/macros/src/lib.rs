@@ -29,61 +29,13 @@ use quote::quote;
 
 // A procedural macro has no `$crate`, so there are two sets. `lanework` exports the first, without its prefixes.
 
-/// Makes a function a kernel: calling it with buffers gives a `Launch`.
-///
-/// The first parameter is an `Item`. `#[kernel(group = 256)]` or `#[kernel(group = [16, 16])]` fixes the
-/// group shape. A `#[comptime]` parameter is compiled in, once for each value. `#[kernel(fast_math)]` lets floats
-/// be fused, and divided by way of a reciprocal.
-///
-/// ```
-/// # mod lanework { pub use lanework_lang::*; }
-/// use lanework::prelude::*;
-///
-/// #[kernel(group = 2)]
-/// fn power(at: Item, x: &mut [u32], #[comptime] exponent: u32) {
-///     x[at] = x[at].pow(exponent);
-/// }
-///
-/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
-/// let mut x = device.upload(&[1, 2, 3])?;
-/// power(&mut x, 2).launch(3)?;
-/// assert_eq!(x.to_vec()?, [1, 4, 9]);
-/// # Ok::<(), lanework_client::Error>(())
-/// ```
+#[doc = include_str!("kernel.md")]
 #[proc_macro_attribute]
 pub fn facade_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     kernel::expand(&quote!(::lanework::__private), options.into(), item.into()).into()
 }
 
-/// Makes a function, an `impl` block or a trait callable from kernels, where it is inlined. It stays plain Rust too.
-///
-/// On a struct or an enum that cannot derive `Data`, it lets device code make one and take it apart.
-///
-/// ```
-/// # mod lanework { pub use lanework_lang::*; }
-/// use lanework::prelude::*;
-///
-/// #[device]
-/// fn steps_to_one(mut n: u32) -> u32 {
-///     let mut steps = 0;
-///     while n > 1 {
-///         n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
-///         steps += 1;
-///     }
-///     steps
-/// }
-///
-/// #[kernel]
-/// fn collatz(at: Item, x: &mut [u32]) {
-///     x[at] = steps_to_one(x[at]);
-/// }
-///
-/// # let device = lanework_client::Device::new(lanework_check::runtime()?);
-/// let mut x = device.upload(&[6, 27])?;
-/// collatz(&mut x).launch(2)?;
-/// assert_eq!(x.to_vec()?, [6, 27].map(steps_to_one));
-/// # Ok::<(), lanework_client::Error>(())
-/// ```
+#[doc = include_str!("device.md")]
 #[proc_macro_attribute]
 pub fn facade_device(options: TokenStream, item: TokenStream) -> TokenStream {
     device::expand(&quote!(::lanework::__private), options.into(), item.into()).into()

@@ -106,3 +106,11 @@ mod tutorial {}
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/types.md")]
 mod types {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../macros/src/device.md")]
+mod device_macro {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../macros/src/kernel.md")]
+mod kernel_macro {}
