@@ -36,8 +36,15 @@ pub fn run() -> Result<ExitCode> {
         command
     };
     let mut doc = with_all("doc");
-    doc.args(["--workspace", "--no-deps"])
-        .env("RUSTDOCFLAGS", "-D warnings");
+    // With an example, the dependencies have the features that they had for clippy, and are not checked again.
+    doc.args([
+        "--workspace",
+        "--no-deps",
+        "--lib",
+        "--bin=xtask",
+        "--example=mul2",
+    ])
+    .env("RUSTDOCFLAGS", "-D warnings");
 
     let checks = [
         ("rustfmt", format),
