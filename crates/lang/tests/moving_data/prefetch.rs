@@ -18,7 +18,9 @@ fn the_next_batch_arrives_while_this_one_is_in_use_and_no_other() {
     });
     assert_eq!(news.recv(), Ok(0));
     for (batch, number) in batches.zip(0..) {
-        assert_eq!(batch.unwrap().to_vec().unwrap(), [number]);
+        // It is held until the next has arrived.
+        let batch = batch.unwrap();
+        assert_eq!(batch.to_vec().unwrap(), [number]);
         assert_eq!(news.recv().ok(), (number < 19).then_some(number + 1));
     }
     let state = remote.state();
